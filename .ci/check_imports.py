@@ -1,33 +1,32 @@
-"""Checks that imports run one way between the parts of smtsem, and that only the solver folder imports a solver."""
+"""Checks that imports run one way between the parts of smtsem, and prints the size of the kernel."""
 
 import ast
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# What each part stands on. It may import those parts, and whatever they may import.
+FRONT_ENDS = ["frontends.spec", "frontends.llvm", "frontends.mlir"]
+
+# What each part stands on. It may import those parts, and whatever they may import. So the kernel imports neither the
+# search nor the interpreter, and no front end imports another.
 BELOW = {
     "errors": [],
     "ir": ["errors"],
-    "spec": ["ir"],
-    "llvm": ["spec"],
-    "mlir": ["llvm"],
-    "concrete": ["ir"],
-    "terms": ["ir"],
-    "symbolic": ["terms"],
-    "solver": ["terms"],
-    "encodings": ["symbolic"],
-    "refine": ["concrete", "encodings", "solver"],
-    "explain": ["refine"],
-    "driver": ["explain", "llvm", "mlir"],
+    "lowering": ["ir"],
+    **{front_end: ["lowering"] for front_end in FRONT_ENDS},
+    "frontends": FRONT_ENDS,
+    "kernel": ["ir"],
+    "interpreter": ["ir"],
+    "search": ["kernel", "interpreter"],
+    "checks": ["search"],
+    "explain": ["search"],
+    "workers": ["errors"],
+    "driver": ["checks", "explain", "frontends", "workers"],
     "report": ["driver"],
-    "passes": ["report"],
-    "uniformity": ["passes"],
-    "artifacts": ["report"],
-    "hunt": ["passes"],
+    "tools": ["report"],
     "api": ["report"],
     "__init__": ["api"],
-    "cli": ["artifacts", "hunt", "uniformity"],
+    "cli": ["tools"],
     "__main__": ["cli"],
 }
 SOLVERS = {"z3", "cvc5", "bitwuzla"}
@@ -35,6 +34,11 @@ SOLVERS = {"z3", "cvc5", "bitwuzla"}
 
 def reachable(part: str) -> set[str]:
     return {part}.union(*map(reachable, BELOW[part]))
+
+
+def part_of(names: list[str]) -> str | None:
+    """The innermost part that holds the module of this name, which is given without the package's."""
+    return next((part for part in (".".join(names[:2]), ".".join(names[:1])) if part in BELOW), None)
 
 
 def imports(path: Path, package: tuple[str, ...]) -> Iterator[tuple[int, list[str]]]:
@@ -50,21 +54,27 @@ def imports(path: Path, package: tuple[str, ...]) -> Iterator[tuple[int, list[st
 
 def violations(root: Path) -> Iterator[str]:
     for path in sorted(root.rglob("*.py")):
-        inside = path.relative_to(root)
-        part = inside.parts[0].removesuffix(".py")
-        if part not in BELOW:
-            yield f"{path}: '{part}' has no place in the order of {Path(__file__).name}"
+        names = list(path.relative_to(root).with_suffix("").parts)
+        part = part_of(names)
+        if not part or (part == "frontends" and len(names) > 2):
+            yield f"{path}: its folder has no place in the order of {Path(__file__).name}"
             continue
-        for line, (top, *rest) in imports(path, ("smtsem", *inside.parent.parts)):
-            if top in SOLVERS and part != "solver":
+        for line, (top, *rest) in imports(path, ("smtsem", *names[:-1])):
+            if top in SOLVERS and "solver" not in names[:-1]:
                 yield f"{path}:{line}: only the solver folder may import {top}"
             elif top == "smtsem" and rest != ["__version__"]:
-                used = rest[0] if rest and rest[0] in BELOW else "__init__"
+                used = part_of(rest) or "__init__"
                 if used not in reachable(part):
                     yield f"{path}:{line}: {part} may not import {used}"
 
 
+def kernel_size(root: Path) -> int:
+    return sum(len(path.read_bytes().splitlines()) for path in (root / "kernel").rglob("*.py"))
+
+
 if __name__ == "__main__":
-    found = dict.fromkeys(violations(Path(sys.argv[1])))
+    package = Path(sys.argv[1])
+    found = dict.fromkeys(violations(package))
     print("\n".join(found) or "Imports run one way.")
+    print(f"The kernel has {kernel_size(package)} lines.")
     sys.exit(bool(found))

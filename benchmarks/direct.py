@@ -8,10 +8,10 @@ import sys
 
 
 def encode(path: str, lanes: str, active: str) -> str:
-    from smtsem.driver.loading import load
-    from smtsem.driver.reading import Reading
+    from smtsem.frontends.loading import load
+    from smtsem.frontends.registry import Reading
     from smtsem.ir.problem import Settings
-    from smtsem.refine.direct import smtlib
+    from smtsem.search.direct import smtlib
 
     (rewrite,) = Reading(load(path), Settings(active=active)).rewrites
     return smtlib(rewrite.build(int(lanes)))

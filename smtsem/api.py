@@ -6,16 +6,16 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TypedDict, Unpack, cast, get_args
 
-from smtsem.driver import loading
-from smtsem.driver.executor import DEFAULT_MEGABYTES, Executor, Workers
 from smtsem.driver.planning import Plan, Request, plan_check, plan_compare
 from smtsem.driver.result import Result, Size
 from smtsem.driver.siblings import with_siblings
 from smtsem.errors import InputError, Source, did_you_mean
+from smtsem.frontends import loading
 from smtsem.ir.problem import Active, Settings
 from smtsem.ir.types import MAX_LANES
-from smtsem.refine.outcome import Options
 from smtsem.report.data import Document, document
+from smtsem.search.outcome import Options
+from smtsem.workers.executor import DEFAULT_MEGABYTES, Executor, Workers
 
 File = str | os.PathLike[str] | Source
 """A path, or a name and a text."""

@@ -87,7 +87,7 @@ def invoke(arguments: Sequence[str]) -> int:
 
 
 def _for_the_user(error: Exception) -> SmtsemError:
-    from smtsem.driver import faults
+    from smtsem.workers import faults
 
     if isinstance(error, SmtsemError):
         return error

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from smtsem.cli import options, session
-from smtsem.driver.executor import Workers
 from smtsem.driver.planning import Request, plan_check
+from smtsem.workers.executor import Workers
 
 
 @click.command("check")

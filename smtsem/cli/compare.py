@@ -5,9 +5,9 @@ from __future__ import annotations
 import click
 
 from smtsem.cli import options, session
-from smtsem.driver.executor import Workers
-from smtsem.driver.loading import load
 from smtsem.driver.planning import Request, plan_compare
+from smtsem.frontends.loading import load
+from smtsem.workers.executor import Workers
 
 
 @click.command("compare")

@@ -12,15 +12,15 @@ import click
 
 from smtsem.cli import BAD_INPUT, options, scenes, terminal
 from smtsem.cli.explorer import COMMANDS, Explorer
-from smtsem.concrete.world import World
-from smtsem.driver import scenario
-from smtsem.driver.executor import Executor, Workers
 from smtsem.driver.jobs import USUAL_SIZES
-from smtsem.driver.probing import Probe
-from smtsem.driver.scenario import Query, Subject
 from smtsem.errors import InputError, SmtsemError
-from smtsem.refine.outcome import Options
+from smtsem.interpreter.world import World
 from smtsem.report.style import printable
+from smtsem.search.outcome import Options
+from smtsem.tools.explore import scenario
+from smtsem.tools.explore.probing import Probe
+from smtsem.tools.explore.scenario import Query, Subject
+from smtsem.workers.executor import Executor, Workers
 
 _PROMPT = "(smtsem) "
 

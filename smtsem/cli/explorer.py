@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from smtsem.cli import scenes, terminal
-from smtsem.concrete.world import World
-from smtsem.driver import constraints, scenario
-from smtsem.driver.executor import Executor, Workers
-from smtsem.driver.probing import Probe
-from smtsem.driver.scenario import Query, Subject
 from smtsem.errors import InputError, did_you_mean
 from smtsem.explain import inputs, notation
 from smtsem.explain.explanation import Trace
-from smtsem.refine.outcome import Options
+from smtsem.interpreter.world import World
 from smtsem.report import counterexample, steps
 from smtsem.report.style import paint, printable
+from smtsem.search.outcome import Options
+from smtsem.tools.explore import constraints, scenario
+from smtsem.tools.explore.probing import Probe
+from smtsem.tools.explore.scenario import Query, Subject
+from smtsem.workers.executor import Executor, Workers
 
 COMMANDS = {
     "next": ("[N]", "step forward through both sides (n, or Enter)"),

@@ -14,17 +14,17 @@ from typing import Any
 import click
 
 from smtsem.cli import options, terminal
-from smtsem.driver.executor import Executor, Workers
-from smtsem.driver.loading import files_in, load
 from smtsem.driver.result import Size
 from smtsem.errors import InputError, Source
-from smtsem.hunt import report
-from smtsem.hunt.folder import Folder, saved_setup
-from smtsem.hunt.platforms import PLATFORMS
-from smtsem.hunt.setup import DEFAULT_TIMEOUT, Setup, prepared
-from smtsem.hunt.trial import Trial, reproducer
+from smtsem.frontends.loading import files_in, load
 from smtsem.ir.problem import Settings
-from smtsem.passes import tools
+from smtsem.tools.hunt import report
+from smtsem.tools.hunt.folder import Folder, saved_setup
+from smtsem.tools.hunt.platforms import PLATFORMS
+from smtsem.tools.hunt.setup import DEFAULT_TIMEOUT, Setup, prepared
+from smtsem.tools.hunt.trial import Trial, reproducer
+from smtsem.tools.opt import tools
+from smtsem.workers.executor import Executor, Workers
 
 _DEFAULT_COUNT = 1000
 _SECONDS = click.FloatRange(0, 1e9, min_open=True)

@@ -8,9 +8,9 @@ from dataclasses import replace
 import click
 
 from smtsem.cli import options, session, terminal
-from smtsem.driver.executor import Workers
 from smtsem.driver.planning import Request, plan_check
 from smtsem.report import data, matrix
+from smtsem.workers.executor import Workers
 
 
 @click.command("matrix")

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import click
 
 from smtsem.cli import options, terminal
-from smtsem.driver.loading import load
 from smtsem.errors import InputError, did_you_mean
+from smtsem.frontends.loading import load
 from smtsem.ir.problem import Settings
+from smtsem.lowering.speclang.catalog import Operation, operations
 from smtsem.report import operations as views
-from smtsem.spec.catalog import Operation, operations
 
 
 @click.command("ops")

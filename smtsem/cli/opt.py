@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 
 from smtsem.cli import options, session, terminal
-from smtsem.driver.executor import Executor, Workers
-from smtsem.driver.loading import load
 from smtsem.driver.planning import Request
-from smtsem.passes import report
-from smtsem.passes.checking import Checker, Finding
-from smtsem.passes.pipeline import Pipeline
+from smtsem.frontends.loading import load
+from smtsem.tools.opt import report
+from smtsem.tools.opt.checking import Checker, Finding
+from smtsem.tools.opt.pipeline import Pipeline
+from smtsem.workers.executor import Executor, Workers
 
 
 @click.command("opt")

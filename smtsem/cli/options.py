@@ -10,13 +10,13 @@ from typing import Any, Literal, get_args
 import click
 
 from smtsem.cli import terminal
-from smtsem.driver.executor import DEFAULT_MEGABYTES, Workers
-from smtsem.driver.loading import has_input_extension, load
 from smtsem.driver.planning import Request
 from smtsem.driver.result import Size
+from smtsem.frontends.loading import has_input_extension, load
 from smtsem.ir.problem import Active, Settings
 from smtsem.ir.types import MAX_LANES
-from smtsem.refine.outcome import SHORTCUTS, Options
+from smtsem.search.outcome import SHORTCUTS, Options
+from smtsem.workers.executor import DEFAULT_MEGABYTES, Workers
 
 Format = Literal["text", "markdown", "json"]
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

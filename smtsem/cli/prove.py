@@ -6,11 +6,11 @@ import sys
 
 import click
 
-from smtsem.artifacts.proof import Limits
 from smtsem.cli import options, session, terminal
-from smtsem.driver.executor import Workers
 from smtsem.driver.planning import Request
 from smtsem.report import data, style
+from smtsem.tools.proofs.proof import Limits
+from smtsem.workers.executor import Workers
 
 
 @click.command("prove")
@@ -49,7 +49,7 @@ def command(
     The folder has each claim in words, its obligations and lemmas as SMT-LIB 2, a witness or a counterexample, and a
     manifest that says what is trusted. The same input gives the same bytes.
     """
-    from smtsem.artifacts.proving import Proving
+    from smtsem.tools.proofs.proving import Proving
 
     if not out:
         raise click.BadParameter("it is empty.", param_hint="--out")

@@ -10,12 +10,12 @@ from typing import Any, get_args
 
 import click
 
-from smtsem.artifacts.proof import Proof
-from smtsem.artifacts.rechecking import Finding, Recheck, Report, State
 from smtsem.cli import options, terminal
-from smtsem.driver.executor import Executor, Workers
+from smtsem.kernel.solver import second
 from smtsem.report import style
-from smtsem.solver import second
+from smtsem.tools.proofs.proof import Proof
+from smtsem.tools.proofs.rechecking import Finding, Recheck, Report, State
+from smtsem.workers.executor import Executor, Workers
 
 VERSION = 1
 _TONES = {"good": "green", "reworded": "yellow", "open": "yellow"}

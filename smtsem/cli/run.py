@@ -7,10 +7,10 @@ import sys
 import click
 
 from smtsem.cli import options, scenes, terminal
-from smtsem.driver import scenario
-from smtsem.driver.scenario import Query
 from smtsem.errors import InputError
 from smtsem.report import counterexample, steps, style
+from smtsem.tools.explore import scenario
+from smtsem.tools.explore.scenario import Query
 
 _WIDTH = 80
 

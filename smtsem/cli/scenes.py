@@ -7,15 +7,15 @@ from dataclasses import replace
 import click
 
 from smtsem.cli import options, terminal
-from smtsem.concrete.replay import replay
-from smtsem.concrete.world import World
-from smtsem.driver import scenario
-from smtsem.driver.scenario import Query, Subject
 from smtsem.explain.describe import describe, describe_side
 from smtsem.explain.explanation import Explanation
+from smtsem.interpreter.replay import replay
+from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem, Settings
 from smtsem.ir.types import MAX_LANES
 from smtsem.report import style
+from smtsem.tools.explore import scenario
+from smtsem.tools.explore.scenario import Query, Subject
 
 FUEL = 3_000_000
 _OUTCOMES = {
@@ -65,7 +65,7 @@ def examine(subject: Subject, problem: Problem, world: World, side: str | None =
         return describe_side(problem, world, side or "source", side or subject.rewrite.name, fuel=FUEL)
     judged = replay(problem, world, fuel=FUEL)
     if judged.status == "open":
-        from smtsem.refine.confirm import confirm
+        from smtsem.search.confirm import confirm
 
         judged = confirm(problem, world)
     return describe(problem, world, judged, traces=True, fuel=FUEL)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 import click
 
 from smtsem.cli import BAD_INPUT, options, terminal
-from smtsem.driver.executor import Executor, Workers
 from smtsem.driver.jobs import preload
 from smtsem.driver.planning import Plan, Request
 from smtsem.driver.result import Result, exit_status
@@ -19,6 +18,7 @@ from smtsem.driver.siblings import with_siblings
 from smtsem.errors import SmtsemError
 from smtsem.report import data
 from smtsem.report.listing import Listing, Markdown, Text
+from smtsem.workers.executor import Executor, Workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +114,7 @@ def collect(plan: Plan, workers: Workers, show: Callable[[Result], None] | None 
 def present(plan: Plan, workers: Workers, view: View, cross_check: bool = False) -> int:
     """Runs the jobs, prints the results and returns the exit status."""
     if cross_check:
-        from smtsem.artifacts.cross_check import cross_checked
+        from smtsem.tools.proofs.cross_check import cross_checked
 
         plan = cross_checked(plan)
     if view.output == "json":

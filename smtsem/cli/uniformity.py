@@ -7,14 +7,14 @@ import sys
 import click
 
 from smtsem.cli import options, session, terminal
-from smtsem.driver.executor import Executor, Workers
 from smtsem.driver.jobs import USUAL_SIZES
-from smtsem.driver.loading import language, load
 from smtsem.driver.planning import Request
-from smtsem.driver.reading import Reading, is_selected, require_matches
 from smtsem.errors import InputError, Source
-from smtsem.uniformity import audit, report
-from smtsem.uniformity.survey import Survey, SurveyTask
+from smtsem.frontends.loading import language, load
+from smtsem.frontends.registry import Reading, is_selected, require_matches
+from smtsem.tools.uniformity import audit, report
+from smtsem.tools.uniformity.survey import Survey, SurveyTask
+from smtsem.workers.executor import Executor, Workers
 
 
 @click.command("uniformity")

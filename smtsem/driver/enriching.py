@@ -9,22 +9,22 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from smtsem.driver.loading import language
-from smtsem.driver.reading import Reading, varied
 from smtsem.errors import SmtsemError
+from smtsem.frontends.loading import language
+from smtsem.frontends.registry import Reading, varied
 from smtsem.ir.problem import Problem, Rewrite
-from smtsem.refine.outcome import Options
+from smtsem.search.outcome import Options
 
 if TYPE_CHECKING:
-    from smtsem.concrete.world import World
     from smtsem.explain.explanation import Explanation
+    from smtsem.interpreter.world import World
 
 
 def warnings(reading: Reading, problem: Problem) -> tuple[str, ...]:
     """One for each operation of the user's that is not monotone."""
     if not reading.settings.libraries and language(reading.source) != "spec":
         return ()
-    from smtsem.refine import monotone
+    from smtsem.checks import monotone
 
     return monotone.warnings(problem, _examined(reading))
 

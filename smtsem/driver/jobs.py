@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from smtsem.driver import enriching
-from smtsem.driver.reading import Reading
 from smtsem.driver.result import Result, Size
-from smtsem.driver.tasks import Split
 from smtsem.errors import InputError, NeedsSize, SmtsemError, Unsupported
+from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Problem, Rewrite
-from smtsem.refine.outcome import Options, Outcome
+from smtsem.search.outcome import Options, Outcome
+from smtsem.workers.tasks import Split
 
 USUAL_SIZES = (32, 64)
 _MANY = 8
@@ -121,7 +121,7 @@ class Job:
         yield replace(self._open(f"{why}{tried}; give the sizes with --lanes"), seconds=time.perf_counter() - start)
 
     def _decide(self, lanes: int | None, options: Options) -> tuple[Problem, Outcome, Result]:
-        from smtsem.refine.decide import decide
+        from smtsem.search.decide import decide
 
         start = time.perf_counter()
         problem = self.rewrite.build(lanes)
@@ -163,9 +163,9 @@ class Job:
 def preload(jobs: Sequence[Job]) -> None:
     """Imports what most of many workers will need, so that they inherit it. A few import only what they turn out to."""
     if len(jobs) >= _MANY:
-        from smtsem.solver import z3_solver
+        from smtsem.kernel.solver import z3_solver
 
-        for module in ("refine.decide", "explain.explain", "explain.conditions"):
+        for module in ("search.decide", "explain.explain", "explain.conditions"):
             importlib.import_module(f"smtsem.{module}")
         z3_solver.version()
 

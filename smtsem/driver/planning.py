@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from smtsem.driver.jobs import Job
-from smtsem.driver.loading import files_in, load
-from smtsem.driver.reading import Reading, is_selected, require_matches, varied
 from smtsem.driver.result import Size
 from smtsem.errors import InputError, SmtsemError, Source
+from smtsem.frontends.loading import files_in, load
+from smtsem.frontends.registry import Reading, is_selected, require_matches, varied
 from smtsem.ir.problem import Settings
-from smtsem.refine.outcome import Options
+from smtsem.search.outcome import Options
 
 _PAIRS = "a spec needs a transform; LLVM IR and MLIR need functions named @src and @tgt, or 'smtsem compare'"
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-from smtsem.concrete.replay import replay
-from smtsem.concrete.world import World
 from smtsem.errors import SmtsemError
 from smtsem.explain import inputs, strengthen
 from smtsem.explain.explanation import Conditions
+from smtsem.interpreter.replay import replay
+from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem, Rewrite
-from smtsem.refine.outcome import Options, Outcome
+from smtsem.search.outcome import Options, Outcome
 
 SECONDS = 2.0
 """Of CPU time, so that a busy machine gives the same answer."""
@@ -90,7 +90,7 @@ class _Search:
 
     def _decide(self, problem: Problem) -> Outcome:
         """The checker goes by the clock on the wall. If it got less than half of that, it has another turn."""
-        from smtsem.refine.decide import decide
+        from smtsem.search.decide import decide
 
         outcome = Outcome("unknown")
         for _ in range(2):

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from smtsem.concrete import compare
-from smtsem.concrete.compare import Mismatch
-from smtsem.concrete.dependence import marks_at
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.lanes import at, members
-from smtsem.concrete.machine import FUEL
-from smtsem.concrete.replay import Replay
-from smtsem.concrete.runs import Chooser, Observation, Run, Step
-from smtsem.concrete.world import World
 from smtsem.explain import inputs, memory, provenance
 from smtsem.explain.explanation import IRRELEVANT, Explanation, Line, Point, Row, Trace
 from smtsem.explain.facts import facts, on_line
 from smtsem.explain.notation import addresses, lane_list, show
+from smtsem.interpreter import compare
+from smtsem.interpreter.compare import Mismatch
+from smtsem.interpreter.dependence import marks_at
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.lanes import at, members
+from smtsem.interpreter.machine import FUEL
+from smtsem.interpreter.replay import Replay
+from smtsem.interpreter.runs import Chooser, Observation, Run, Step
+from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import Pointer, Struct, Type, leaves
 

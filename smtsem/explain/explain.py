@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from smtsem.concrete import compare
-from smtsem.concrete.replay import Replay, replay
-from smtsem.concrete.sampling import worlds
-from smtsem.concrete.world import World
 from smtsem.explain import strengthen
 from smtsem.explain.describe import describe, sketch
 from smtsem.explain.explanation import Explanation
 from smtsem.explain.shrink import Shrinker, rank
 from smtsem.explain.simplicity import is_poison_table
+from smtsem.interpreter import compare
+from smtsem.interpreter.replay import Replay, replay
+from smtsem.interpreter.sampling import worlds
+from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem
-from smtsem.refine.outcome import Options
+from smtsem.search.outcome import Options
 
 SECONDS = 2.0
 """Shrinking counts its attempts, so that its result is repeatable. This much CPU time stops it on large programs."""
@@ -83,7 +83,7 @@ def _sample(problem: Problem, world: World, judged: Replay, deadline: float) -> 
 
 def _ask(problem: Problem, judged: Replay, deadline: float) -> World | None:
     """Asks the checker for a counterexample without poison in the inputs and, if it can, without UB in the target."""
-    from smtsem.refine.decide import decide
+    from smtsem.search.decide import decide
 
     stricter = strengthen.without_poison(problem)
     if judged.reason == compare.UB:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from smtsem.concrete.world import World
+from smtsem.interpreter.world import World
 
 IRRELEVANT = "does not matter"
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from smtsem.concrete.lanes import Bits, members
-from smtsem.concrete.memory import WAVE
-from smtsem.concrete.runs import Run
-from smtsem.concrete.world import World
 from smtsem.errors import Location
 from smtsem.explain.notation import POISON, lane_list, show
+from smtsem.interpreter.lanes import Bits, members
+from smtsem.interpreter.memory import WAVE
+from smtsem.interpreter.runs import Run
+from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.types import BF16, F16, F32, F64, Int, Scalar
 

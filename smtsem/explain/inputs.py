@@ -8,11 +8,11 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from smtsem.concrete.lanes import Bits
-from smtsem.concrete.world import World
 from smtsem.errors import InputError, did_you_mean
 from smtsem.explain import notation
 from smtsem.explain.notation import POISON
+from smtsem.interpreter.lanes import Bits
+from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.integers import signed
 from smtsem.ir.memory import cell_size

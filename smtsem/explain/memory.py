@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from smtsem.concrete.lanes import at, members
-from smtsem.concrete.memory import WAVE
-from smtsem.concrete.runs import Run, Step
 from smtsem.explain.explanation import Row
 from smtsem.explain.notation import addresses, show
+from smtsem.interpreter.lanes import at, members
+from smtsem.interpreter.memory import WAVE
+from smtsem.interpreter.runs import Run, Step
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.memory import cell_size

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from smtsem.concrete import floats
-from smtsem.concrete.lanes import Bits, members
 from smtsem.errors import InputError
+from smtsem.interpreter import floats
+from smtsem.interpreter.lanes import Bits, members
 from smtsem.ir import types
 from smtsem.ir.integers import signed
 from smtsem.ir.types import Float, Int, Scalar, Struct, Type, Vector

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import product
 
-from smtsem.concrete.compare import Mismatch
-from smtsem.concrete.dependence import marks_at
-from smtsem.concrete.lanes import Bits, at, mask_of, members
-from smtsem.concrete.runs import Run, Step
+from smtsem.interpreter.compare import Mismatch
+from smtsem.interpreter.dependence import marks_at
+from smtsem.interpreter.lanes import Bits, at, mask_of, members
+from smtsem.interpreter.runs import Run, Step
 from smtsem.ir.types import leaves
 
 Cells = dict[int, int]

@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from smtsem.concrete.compare import REASONS
-from smtsem.concrete.replay import Replay, replay
-from smtsem.concrete.world import Table, World, lane_keys
 from smtsem.explain import simplicity
 from smtsem.explain.memory import cell_type
+from smtsem.interpreter.compare import REASONS
+from smtsem.interpreter.replay import Replay, replay
+from smtsem.interpreter.world import Table, World, lane_keys
 from smtsem.ir import names
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import Int, Pointer, Scalar, leaves
@@ -90,7 +90,7 @@ class Shrinker:
         self._attempts = self._attempts - 1 if time.process_time() < self._deadline else 0
         judged = replay(self.problem, world, budget=300, fuel=self._fuel)
         if judged.status == "open" and rank(judged) <= rank(self.judged) and self._solver_calls:
-            from smtsem.refine.confirm import confirm
+            from smtsem.search.confirm import confirm
 
             self._solver_calls -= 1
             judged = confirm(self.problem, world)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from smtsem.concrete import floats
-from smtsem.concrete.world import World
+from smtsem.interpreter import floats
+from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.integers import signed
 from smtsem.ir.types import Float, Int, Scalar

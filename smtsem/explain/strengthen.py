@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from smtsem.concrete.world import World
 from smtsem.explain import inputs
+from smtsem.interpreter.world import World
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder

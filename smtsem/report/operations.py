@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from smtsem.lowering.speclang.catalog import Operation
 from smtsem.report import style
-from smtsem.spec.catalog import Operation
 
 _SOURCES = "Follows:"
 """In an op's comment, this starts the list of the documents that it rests on."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from smtsem.solver import second
+from smtsem.kernel.solver import second
 from tests.artifacts.folders import SPEC
 from tests.support.cli import needs_module, results, smtsem
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import z3
 
-from smtsem.artifacts import evidence, lemmas, sources
-from smtsem.terms import rules
+from smtsem.kernel.terms import rules
+from smtsem.tools.proofs import evidence, lemmas, sources
 from tests.artifacts.folders import SPEC, contents, edit, edit_json, prove, recheck
 from tests.support.cli import ROOT, needs_module, smtsem, smtsem_process
 

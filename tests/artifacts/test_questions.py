@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from smtsem.artifacts.sources import digest
+from smtsem.tools.proofs.sources import digest
 from tests.support.cli import ROOT, needs, results, smtsem
 
 UPDATE = runpy.run_path(str(ROOT / "docs/questions/update.py"))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.artifacts import rechecking
-from smtsem.solver import second
+from smtsem.kernel.solver import second
+from smtsem.tools.proofs import rechecking
 from tests.artifacts.folders import SPEC, edit, edit_json, mend_hashes, prove, recheck
 from tests.support.cli import ROOT, needs_module, smtsem, smtsem_process
 

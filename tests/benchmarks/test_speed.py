@@ -10,10 +10,10 @@ import pytest
 from benchmarks import programs
 from benchmarks.checkers import Case, read_suite, time_baselines
 from benchmarks.timing import TIMEOUT, Stopwatch
-from smtsem.concrete.replay import replay
-from smtsem.concrete.sampling import worlds
-from smtsem.driver.reading import Reading
 from smtsem.errors import Source
+from smtsem.frontends.registry import Reading
+from smtsem.interpreter.replay import replay
+from smtsem.interpreter.sampling import worlds
 from smtsem.ir.problem import Settings
 from tests.support.cli import ROOT
 

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from smtsem.concrete.compare import mismatches
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.world import World
 from smtsem.errors import Source
+from smtsem.interpreter.compare import mismatches
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.world import World
 from smtsem.ir import names
-from smtsem.spec.parser import parse
+from smtsem.lowering.speclang.parser import parse
 from tests.campaign import reference
 from tests.campaign.reference import HANG, UB
 

@@ -31,63 +31,63 @@ def example(words):
 EXECUTOR = [
     Fault(
         "a branch on poison is not UB",
-        "symbolic/executor.py", "self.undefined_if(cond.poison)", "pass", near("branch_on_poison"),
+        "kernel/symbolic/executor.py", "self.undefined_if(cond.poison)", "pass", near("branch_on_poison"),
     ),
     Fault(
         "an inactive lane can be read",
-        "symbolic/instructions.py", "bad_lane, g.not_(present),", "bad_lane,", near("read_of_an_inactive_lane"),
+        "kernel/symbolic/instructions.py", "bad_lane, g.not_(present),", "bad_lane,", near("read_of_an_inactive_lane"),
     ),
     Fault(
         "a fold ignores poison in its values",
-        "symbolic/instructions.py", "g.or_(bad_where, g.and_(where, bad_value))", "bad_where",
+        "kernel/symbolic/instructions.py", "g.or_(bad_where, g.and_(where, bad_value))", "bad_where",
         near("poison_spreads_through_a_fold"),
     ),
     Fault(
         "xor over the wave is idempotent",
-        "symbolic/instructions.py", "g.ite(g.fold(op, where, k), value", "g.ite(g.any(where, k), value",
+        "kernel/symbolic/instructions.py", "g.ite(g.fold(op, where, k), value", "g.ite(g.any(where, k), value",
         near("xor_of_a_uniform_value"),
     ),
     Fault(
         "freeze picks one value for the wave",
-        "symbolic/instructions.py", "value.bits, value.bits, each=True", "value.bits, value.bits, each=False",
+        "kernel/symbolic/instructions.py", "value.bits, value.bits, each=True", "value.bits, value.bits, each=False",
         near("freeze_differs_between_lanes"),
     ),
     Fault(
         "select ignores a poison condition",
-        "symbolic/scalars.py", "g.or_(args[0].poison, chosen.poison)", "chosen.poison", near("select_on_poison"),
+        "kernel/symbolic/scalars.py", "g.or_(args[0].poison, chosen.poison)", "chosen.poison", near("select_on_poison"),
     ),
     Fault(
         "a shift by the width is not poison",
-        "symbolic/scalars.py", "g.ult(b, g.const(width, width))", "g.ult(b, g.const(width, width + 1))",
+        "kernel/symbolic/scalars.py", "g.ult(b, g.const(width, width))", "g.ult(b, g.const(width, width + 1))",
         near("shift_by_the_width"),
     ),
     Fault(
         "signed division cannot overflow",
-        "symbolic/scalars.py", 'if op[0] == "u":', "if True:", near("signed_division_overflows"),
+        "kernel/symbolic/scalars.py", 'if op[0] == "u":', "if True:", near("signed_division_overflows"),
     ),
     Fault(
         "sub nsw overflows as add does",
-        "symbolic/scalars.py", 'if op == "add" and signed:', 'if op in ("add", "sub") and signed:',
+        "kernel/symbolic/scalars.py", 'if op == "add" and signed:', 'if op in ("add", "sub") and signed:',
         near("signed_subtraction_overflows"),
     ),
     Fault(
         "lanes that have returned rejoin",
-        "symbolic/executor.py", "for waiting in frame.pending.values() for p",
+        "kernel/symbolic/executor.py", "for waiting in frame.pending.values() for p",
         "for label, waiting in frame.pending.items() if label != RETURNED for p",
         near("returned_lanes_stay_out"),
     ),
     Fault(
         "lanes that outrun the bound vanish",
-        "symbolic/unrolling.py", 'x.stop_if("cutoff", x.g.true', 'x.stop_if("cutoff", x.g.false',
+        "kernel/symbolic/unrolling.py", 'x.stop_if("cutoff", x.g.true', 'x.stop_if("cutoff", x.g.false',
         near("drifts_apart"),
     ),
     Fault(
         "stores are compared without their addresses",
-        "symbolic/memory.py", "g.ne(a.address, b.address), ", "", near("stores_elsewhere"),
+        "kernel/symbolic/memory.py", "g.ne(a.address, b.address), ", "", near("stores_elsewhere"),
     ),
     Fault(
         "a convergent call does not show its mask",
-        "refine/observations.py", "if a.convergent or b.convergent:", "if False:",
+        "search/observations.py", "if a.convergent or b.convergent:", "if False:",
         near("a_convergent_call_sees_its_mask"),
     ),
 ]  # fmt: skip
@@ -95,100 +95,101 @@ EXECUTOR = [
 RULES = [
     Fault(
         "a maximum is rewritten to a minimum",
-        "terms/rules.py", "b, a) = umax(a, b)", "b, a) = umin(a, b)", near("maximum_is_no_minimum"),
+        "kernel/terms/rules.py", "b, a) = umax(a, b)", "b, a) = umin(a, b)", near("maximum_is_no_minimum"),
     ),
     Fault(
         "a select on equality keeps the wrong arm",
-        "terms/rules.py", "ite(eq(a, b), a, b) = b", "ite(eq(a, b), a, b) = a", near("equal_on_one_side_only"),
+        "kernel/terms/rules.py", "ite(eq(a, b), a, b) = b", "ite(eq(a, b), a, b) = a", near("equal_on_one_side_only"),
     ),
     Fault(
         "xor keeps a set of its operands",
-        "terms/algebra.py", "if count % 2]", "if count]", near("xor_cancels"),
+        "kernel/terms/algebra.py", "if count % 2]", "if count]", near("xor_cancels"),
     ),
     Fault(
         "a sum is bounded by its largest term",
-        "terms/constants.py", "min(top, sum([arg.max", "min(top, max([arg.max", near("a_sum_can_carry"),
+        "kernel/terms/constants.py", "min(top, sum([arg.max", "min(top, max([arg.max", near("a_sum_can_carry"),
     ),
     Fault(
         "a value stays below its upper bound",
-        "terms/bits.py", "a.max < b.data", "a.max <= b.data", near("a_bound_can_be_reached"),
+        "kernel/terms/bits.py", "a.max < b.data", "a.max <= b.data", near("a_bound_can_be_reached"),
     ),
     Fault(
         "one small operand makes a comparison unsigned",
-        "terms/bits.py", "max(a.max, b.max) <=", "min(a.max, b.max) <=", near("signed_is_not_unsigned"),
+        "kernel/terms/bits.py", "max(a.max, b.max) <=", "min(a.max, b.max) <=", near("signed_is_not_unsigned"),
     ),
     Fault(
         "a factor is lost when a sum is distributed",
-        "terms/linearity.py", "g.scale(self.of(where, args[0], depth), value.data)", "self.of(where, args[0], depth)",
-        near("a_factor_that_differs_stays_inside"),
+        "kernel/terms/linearity.py", "g.scale(self.of(where, args[0], depth), value.data)",
+        "self.of(where, args[0], depth)", near("a_factor_that_differs_stays_inside"),
     ),
 ]  # fmt: skip
 
 ENCODINGS = [
     Fault(
         "no active lane lies above the first",
-        "encodings/size_free.py", "g.and_(own, g.ult(lane, value))", "g.and_(own, g.ne(lane, value))",
+        "kernel/encodings/size_free.py", "g.and_(own, g.ult(lane, value))", "g.and_(own, g.ne(lane, value))",
         near("first_lane_is_not_any_lane"),
     ),
     Fault(
         "two folds of one kind are equal",
-        "encodings/size_free.py", "g.and_(g.in_wave(lane), differ)", "g.false", near("different_sums"),
+        "kernel/encodings/size_free.py", "g.and_(g.in_wave(lane), differ)", "g.false", near("different_sums"),
     ),
     Fault(
         "the first lane is the highest",
-        "encodings/per_lane.py", "in reversed(list(zip(", "in list(list(zip(", near("last_lane_is_not_first"),
+        "kernel/encodings/per_lane.py", "in reversed(list(zip(", "in list(list(zip(", near("last_lane_is_not_first"),
     ),
     Fault(
         "a query on few lanes can prove",
-        "refine/queries.py", "proves=False, exact=True, active=count", "exact=True, active=count",
+        "search/queries.py", "proves=False, exact=True, active=count", "exact=True, active=count",
         near("wrong_only_in_a_far_lane"),
     ),
     Fault(
         "abstract division commutes",
-        "solver/smtlib.py", '(term.op != "mul" and', '(term.op not in ("mul", "udiv") and',
+        "kernel/solver/smtlib.py", '(term.op != "mul" and', '(term.op not in ("mul", "udiv") and',
         near("division_does_not_commute"),
     ),
     Fault(
         "a cut point is taken on the word of simulation",
-        "refine/cut_points.py", '"two values are equal", differ', '"two values are equal", g.false',
+        "search/cut_points.py", '"two values are equal", differ', '"two values are equal", g.false',
         near("equal_on_all_but_one_input"),
     ),
     Fault(
         "an abstract product has the sign of its first factor",
-        "terms/floats.py", 'g.op("xor", *signs[:2])', "signs[0]", "tests/terms/test_floats.py -k signs",
+        "kernel/terms/floats.py", 'g.op("xor", *signs[:2])', "signs[0]", "tests/terms/test_floats.py -k signs",
     ),
     Fault(
         "an input that is read across lanes is uniform",
-        "refine/uniform_inputs.py", '"an input is uniform", differ', '"an input is uniform", g.false',
+        "search/uniform_inputs.py", '"an input is uniform", differ', '"an input is uniform", g.false',
         "tests/refine/test_decide.py -k nearly_uniform",
     ),
     Fault(
         "an input with uniform bits has uniform poison",
-        "refine/uniform_inputs.py", "not_refined(g, own, leader), not_refined(g, leader, own)",
+        "search/uniform_inputs.py", "not_refined(g, own, leader), not_refined(g, leader, own)",
         "not_refined(g, own, leader)", "tests/refine/test_decide.py -k but_for_poison",
     ),
     Fault(
         "a cut point takes the target's poison unchecked",
-        "refine/cut_points.py", '"a value is no more poisonous", more', '"a value is no more poisonous", g.false',
+        "search/cut_points.py", '"a value is no more poisonous", more', '"a value is no more poisonous", g.false',
         "tests/refine/test_cut_points.py",
     ),
     Fault(
         "what lies far from a change is the same in all lanes",
-        "terms/focus.py", ", *[g.lane()] * term.free)", ")", "tests/refine/test_cut_points.py -k far",
+        "kernel/terms/focus.py", ", *[g.lane()] * term.free)", ")", "tests/refine/test_cut_points.py -k far",
     ),
     Fault(
         "what lies far from a change is all one value",
-        "terms/focus.py", 'f"unchanged #{term.id}"', 'f"unchanged i{term.width} {term.free}"',
+        "kernel/terms/focus.py", 'f"unchanged #{term.id}"', 'f"unchanged i{term.width} {term.free}"',
         "tests/refine/test_cut_points.py -k far",
     ),
     Fault(
         "stores that are not alike are set aside too",
-        "symbolic/memory.py", "return g.or_(*found, _some_cell_differs(g, [start, *ours], [start, *theirs], regions))",
+        "kernel/symbolic/memory.py",
+        "return g.or_(*found, _some_cell_differs(g, [start, *ours], [start, *theirs], regions))",
         "return g.or_(*found)", "tests/refine/test_store_by_store.py",
     ),
     Fault(
         "stores of one value to one address are alike",
-        "symbolic/memory.py", "found.append(_step_differs(g, ours.pop(end), theirs.pop(end)))",
+        "kernel/symbolic/memory.py", "found.append(_step_differs(g, ours.pop(end), theirs.pop(end)))",
         "ours.pop(end), theirs.pop(end)", "tests/refine/test_store_by_store.py",
     ),
 ]  # fmt: skip
@@ -196,125 +197,125 @@ ENCODINGS = [
 INDUCTION = [
     Fault(
         "an invariant need not hold on entry",
-        "refine/loops/in_step.py", 'self._holds("on entry"', 'True or self._holds("on entry"', near("starts_elsewhere"),
+        "search/loops/in_step.py", 'self._holds("on entry"', 'True or self._holds("on entry"', near("starts_elsewhere"),
     ),
     Fault(
         "an invariant need not be preserved",
-        "refine/loops/in_step.py", "if len(kept) == len(guesses):", "if True:", near("drifts_apart"),
+        "search/loops/in_step.py", "if len(kept) == len(guesses):", "if True:", near("drifts_apart"),
     ),
     Fault(
         "loops in step need not end together",
-        "refine/loops/in_step.py", "g.ne(it.step.stays(g), theirs.step.stays(g))", "g.false", near("leaves_early"),
+        "search/loops/in_step.py", "g.ne(it.step.stays(g), theirs.step.stays(g))", "g.false", near("leaves_early"),
     ),
     Fault(
         "observations in a loop are not compared",
-        "refine/loops/in_step.py", "if not it.shape.observes:", "if True:", near("shows_something_else_later"),
+        "search/loops/in_step.py", "if not it.shape.observes:", "if True:", near("shows_something_else_later"),
     ),
     Fault(
         "memory is not compared after an iteration",
-        "refine/loops/in_step.py", 'self._memory_is_alike("after an iteration", theirs.after)', "True",
+        "search/loops/in_step.py", 'self._memory_is_alike("after an iteration", theirs.after)', "True",
         near("stores_something_else_later"),
     ),
     Fault(
         "all code is monotone",
-        "symbolic/context.py", 'instr.op == "is_poison"', "False", near("less_poison_is_visible"),
+        "kernel/symbolic/context.py", 'instr.op == "is_poison"', "False", near("less_poison_is_visible"),
     ),
     Fault(
         "a loop does not forget memory",
-        "refine/loops/iteration.py", "reset = Reset(g.any(mask)", "reset = Reset(g.false",
+        "search/loops/iteration.py", "reset = Reset(g.any(mask)", "reset = Reset(g.false",
         near("load_hoisted_over_the_stores_of_a_loop"),
     ),
     Fault(
         "a loop that stands alone always ends",
-        "refine/loops/iteration.py", "g.and_(it.after.alive, g.any(it.mask)", "g.and_(g.false, g.any(it.mask)",
+        "search/loops/iteration.py", "g.and_(it.after.alive, g.any(it.mask)", "g.and_(g.false, g.any(it.mask)",
         near("waterfall_that_can_hang"),
     ),
     Fault(
         "all lanes leave in one iteration",
-        "refine/loops/leaving.py", "term.width, each=True)", "term.width, each=False)",
+        "search/loops/leaving.py", "term.width, each=True)", "term.width, each=False)",
         near("lanes_leave_in_different_iterations"),
     ),
     Fault(
         "a ballot that is walked is never empty",
-        "refine/loops/set_bits.py", "g.equals(first, 0)", "g.false", near("set_bits_of_an_empty_ballot"),
+        "search/loops/set_bits.py", "g.equals(first, 0)", "g.false", near("set_bits_of_an_empty_ballot"),
     ),
     Fault(
         "what changes in the lanes that stay is kept as it was",
-        "refine/loops/iteration.py", "(stays is g.true or _changes_in(g, stays, new, old))", "stays is g.true",
+        "search/loops/iteration.py", "(stays is g.true or _changes_in(g, stays, new, old))", "stays is g.true",
         waterfall("counts_while_it_waits"),
     ),
     Fault(
         "every store of a waterfall is on the way out",
-        "refine/loops/iteration.py", " and not _may_stay(g, it, step.mask)", "", waterfall("stores_while_it_waits"),
+        "search/loops/iteration.py", " and not _may_stay(g, it, step.mask)", "", waterfall("stores_while_it_waits"),
     ),
     Fault(
         "the stores of a waterfall keep their order",
-        "refine/loops/leaving.py", "permutations(stores, 2)", "()", waterfall("change_places"),
+        "search/loops/leaving.py", "permutations(stores, 2)", "()", waterfall("change_places"),
     ),
     Fault(
         "each call in a waterfall is the first",
-        "refine/loops/leaving.py", 'x.symbol(f"{it.name} has called", 1, each=False)', "x.g.false",
+        "search/loops/leaving.py", 'x.symbol(f"{it.name} has called", 1, each=False)', "x.g.false",
         waterfall("misses_a_store"),
     ),
     Fault(
         "lanes with one key leave together",
-        "refine/loops/peers.py", "{it.step.guard.cond: [stays]}", "{it.step.guard.cond: []}", peers("a_peer_has_left"),
+        "search/loops/peers.py", "{it.step.guard.cond: [stays]}", "{it.step.guard.cond: []}", peers("a_peer_has_left"),
     ),
     Fault(
         "lanes with one key start alike",
-        "refine/loops/peers.py", "[it.entry.env[var][part], again[var][part]]", "[again[var][part]]",
+        "search/loops/peers.py", "[it.entry.env[var][part], again[var][part]]", "[again[var][part]]",
         peers("a_state_starts_apart"),
     ),
     Fault(
         "lanes with one key stay alike",
-        "refine/loops/peers.py", "[it.entry.env[var][part], again[var][part]]", "[it.entry.env[var][part]]",
+        "search/loops/peers.py", "[it.entry.env[var][part], again[var][part]]", "[it.entry.env[var][part]]",
         peers("a_state_grows_apart"),
     ),
     Fault(
         "what holds of a lane holds of its peers",
-        "refine/loops/peers.py", "filter(self._history(it), own)", "own", peers("a_peer_is_not_served"),
+        "search/loops/peers.py", "filter(self._history(it), own)", "own", peers("a_peer_is_not_served"),
     ),
     Fault(
         "a served lane never waits again",
-        "refine/loops/worklist.py", "g.or_(returns, g.not_(g.any(served)))", "g.not_(g.any(served))",
+        "search/loops/worklist.py", "g.or_(returns, g.not_(g.any(served)))", "g.not_(g.any(served))",
         waterfall("waits_again"),
     ),
     Fault(
         "some waiting lane is always served",
-        "refine/loops/worklist.py", "g.or_(returns, g.not_(g.any(served)))", "returns", waterfall("never_served"),
+        "search/loops/worklist.py", "g.or_(returns, g.not_(g.any(served)))", "returns", waterfall("never_served"),
     ),
     Fault(
         "all lanes wait at first",
-        "refine/loops/worklist.py", "g.not_(self._at_first(waiting))", "g.false", waterfall("not_all_lanes_wait"),
+        "search/loops/worklist.py", "g.not_(self._at_first(waiting))", "g.false", waterfall("not_all_lanes_wait"),
     ),
     Fault(
         "no lane waits at the end",
-        "refine/loops/worklist.py", "g.and_(g.not_(stays), left)", "g.false", waterfall("left_waiting"),
+        "search/loops/worklist.py", "g.and_(g.not_(stays), left)", "g.false", waterfall("left_waiting"),
     ),
     Fault(
         "a lane that stops waiting has its result",
-        "refine/loops/worklist.py", "g.or_(missed, ", "g.or_(g.false, ", waterfall("not_always_assigned"),
+        "search/loops/worklist.py", "g.or_(missed, ", "g.or_(g.false, ", waterfall("not_always_assigned"),
     ),
     Fault(
         "a guess that holds on entry is an invariant",
-        "refine/loops/worklist.py", "g.and_(stays, g.not_(self._then(guess)))", "g.false", waterfall("past_the_wave"),
+        "search/loops/worklist.py", "g.and_(stays, g.not_(self._then(guess)))", "g.false", waterfall("past_the_wave"),
     ),
 ]  # fmt: skip
 
 INTERPRETER = [
     Fault(
         "a run can read an inactive lane",
-        "concrete/machine.py", "mask, value, index = self.mask,", "mask, value, index = (1 << self.lanes) - 1,",
+        "interpreter/machine.py", "mask, value, index = self.mask,", "mask, value, index = (1 << self.lanes) - 1,",
         near("inactive_lanes_read_as_poison"),
     ),
     Fault(
         "a run takes the signed minimum as unsigned",
-        "concrete/folds.py", "default=sign - 1, key=sign.__xor__", "default=sign - 1",
+        "interpreter/folds.py", "default=sign - 1, key=sign.__xor__", "default=sign - 1",
         near("signed_minimum_of_the_wave"),
     ),
     Fault(
         "the search gives up after two values of a choice",
-        "concrete/search.py", "[wanted, *point.options.values]", "[wanted, *point.options.values[:2]]",
+        "interpreter/search.py", "[wanted, *point.options.values]", "[wanted, *point.options.values[:2]]",
         near("only_a_late_choice_matches"),
     ),
 ]  # fmt: skip

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import click
 
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.sampling import worlds
 from smtsem.errors import Source
-from smtsem.hunt import generator
+from smtsem.frontends.llvm import reader as llvm_reader
+from smtsem.frontends.mlir import reader as mlir_reader
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.sampling import worlds
 from smtsem.ir import names
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader as llvm_reader
-from smtsem.mlir import reader as mlir_reader
+from smtsem.tools.hunt import generator
 
 TOOLS = {"llvm": ("lli-22",), "mlir": ("lli-22", "mlir-opt-22", "mlir-translate-22")}
 READERS = {"llvm": llvm_reader, "mlir": mlir_reader}

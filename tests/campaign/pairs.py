@@ -3,10 +3,10 @@
 import random
 from dataclasses import dataclass, field, replace
 
-from smtsem.driver.reading import Reading
 from smtsem.errors import Source
-from smtsem.hunt import generator
+from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Settings
+from smtsem.tools.hunt import generator
 from tests.campaign import spec_forms, spec_programs, spec_templates
 from tests.campaign.spec_programs import Style
 

@@ -7,7 +7,7 @@ import operator
 from functools import reduce
 from typing import NamedTuple
 
-from smtsem.spec import syntax as s
+from smtsem.lowering.speclang import syntax as s
 
 HANG, UB = "hang", "ub"
 

@@ -7,9 +7,9 @@ from unittest import mock
 import pytest
 
 from smtsem.errors import NeedsSize
-from smtsem.refine import cut_points
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search import cut_points
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.campaign.checks import HOLDS, REFUTERS, attack
 from tests.support import llvm, specs
 from tests.support.cli import ROOT

@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 
-from smtsem.refine.outcome import Outcome
+from smtsem.search.outcome import Outcome
 from tests.campaign import checks, enumeration, native, pairs
 from tests.campaign.__main__ import main
 from tests.support.cli import needs

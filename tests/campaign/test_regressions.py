@@ -5,9 +5,9 @@ from unittest import mock
 import pytest
 
 from smtsem.errors import InputError
-from smtsem.refine import bounded
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search import bounded
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.campaign.checks import HOLDS, attack
 from tests.support import llvm
 from tests.support.proving import by_induction

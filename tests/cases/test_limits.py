@@ -2,12 +2,12 @@
 
 import pytest
 
-from smtsem.driver import loading
-from smtsem.driver.reading import Reading
 from smtsem.errors import InputError, SmtsemError, Source
+from smtsem.frontends import loading
+from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Settings
-from smtsem.llvm import limits
-from smtsem.spec import limits as spec_limits
+from smtsem.lowering import limits
+from smtsem.lowering.speclang import limits as spec_limits
 from tests.support import llvm, mlir
 from tests.support.cli import ROOT
 

@@ -15,17 +15,20 @@ def check(folder):
 @pytest.mark.parametrize(
     ("file", "text", "status", "message"),
     [
-        ("refine/a.py", "from smtsem.ir import names", 0, "one way"),
-        ("solver/a.py", "import z3", 0, "one way"),
-        ("ir/a.py", "def f():\n    from smtsem.refine.decide import decide", 1, "a.py:2: ir may not import refine"),
-        ("concrete/a.py", "from smtsem import terms", 1, "concrete may not import terms"),
-        ("llvm/a.py", "from ..mlir import reader", 1, "llvm may not import mlir"),
-        ("refine/a.py", "import z3", 1, "only the solver folder"),
+        ("search/a.py", "from smtsem.ir import names", 0, "one way"),
+        ("kernel/solver/a.py", "import z3", 0, "The kernel has 1 lines"),
+        ("ir/a.py", "def f():\n    from smtsem.search.decide import decide", 1, "a.py:2: ir may not import search"),
+        ("kernel/a.py", "from smtsem import search", 1, "kernel may not import search"),
+        ("kernel/a.py", "from smtsem.interpreter import machine", 1, "kernel may not import interpreter"),
+        ("interpreter/a.py", "from smtsem.kernel import terms", 1, "interpreter may not import kernel"),
+        ("frontends/mlir/a.py", "from ..llvm import reader", 1, "frontends.mlir may not import frontends.llvm"),
+        ("frontends/novel/a.py", "", 1, "has no place"),
+        ("search/a.py", "import z3", 1, "only the solver folder"),
         ("novel/a.py", "", 1, "has no place"),
     ],
 )
 def test_it_finds_imports_that_run_the_wrong_way(tmp_path, file, text, status, message):
-    (tmp_path / file).parent.mkdir()
+    (tmp_path / file).parent.mkdir(parents=True)
     (tmp_path / file).write_text(text)
     done = check(tmp_path)
     assert done.returncode == status

@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 from smtsem.cli import invoke, terminal
-from smtsem.driver import executor
+from smtsem.workers import executor
 from tests.passes.test_opt import DOUBLE, SHIFT, WRONG, scripted
 from tests.support.cli import ROOT, smtsem
 from tests.support.samples import BEFORE, RIGHT
@@ -67,7 +67,7 @@ def run(arguments, stop=None):
 
 def sweep(entry, *arguments):
     """`entry` is part of the line that is printed for each result."""
-    importlib.import_module("smtsem.refine.decide")
+    importlib.import_module("smtsem.search.decide")
     _, whole, places = run(arguments)
     assert "\r\x1b[K[" in whole.getvalue() and len(places) > 100
     for place in places:

@@ -109,5 +109,13 @@ def test_the_parent_imports_nothing_heavy():
     program = "import sys, smtsem.cli; smtsem.cli.invoke(['check', '-', '--lanes', '4']); print(*sys.modules)"
     out = subprocess.run([sys.executable, "-c", program], input=WRONG, capture_output=True, text=True).stdout
     assert "refuted: wrong" in out
-    heavy = {"z3", "jinja2", "multiprocessing", "distributed", "smtsem.refine.decide", "smtsem.llvm", "smtsem.mlir"}
+    heavy = {
+        "z3",
+        "jinja2",
+        "multiprocessing",
+        "distributed",
+        "smtsem.search.decide",
+        "smtsem.frontends.llvm",
+        "smtsem.frontends.mlir",
+    }
     assert not heavy & set(out.splitlines()[-1].split())

@@ -9,8 +9,8 @@ from fractions import Fraction
 
 import pytest
 
-from smtsem.concrete import floats, trees
-from smtsem.concrete.floats import NAN
+from smtsem.interpreter import floats, trees
+from smtsem.interpreter.floats import NAN
 from smtsem.ir.types import BF16, F16, F32, F64, Float
 
 TINY = Float("tiny", 3, 2)

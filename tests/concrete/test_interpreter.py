@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.lanes import operation
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.lanes import operation
 from smtsem.ir import integers
 from tests.support.scenes import transform, world
 

@@ -5,10 +5,10 @@ from itertools import islice
 
 import pytest
 
-from smtsem.concrete import compare
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.replay import replay
-from smtsem.concrete.sampling import worlds
+from smtsem.interpreter import compare
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.replay import replay
+from smtsem.interpreter.sampling import worlds
 from smtsem.ir import names
 from tests.support import scenes
 from tests.support.scenes import transform, world

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from smtsem.driver.executor import Executor, Workers
 from smtsem.errors import InputError
+from smtsem.workers.executor import Executor, Workers
 from tests.support.cli import needs_module, results
 from tests.support.cluster import cluster_of_two
 from tests.support.tasks import is_running, noted, script, wait_until

@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from smtsem.driver.executor import Executor, Workers
 from smtsem.errors import InputError
+from smtsem.workers.executor import Executor, Workers
 from tests.support.cli import ROOT
 from tests.support.tasks import is_running, noted, script, wait_until
 
@@ -130,7 +130,7 @@ def test_an_interrupt_yields_answers_out_of_turn_only_on_request(salvage, expect
 def test_no_process_outlives_the_parent(tmp_path, ending):
     program = """if True:
         import sys
-        from smtsem.driver.executor import Executor, Workers
+        from smtsem.workers.executor import Executor, Workers
         from tests.support.tasks import script
         one, two, child = sys.argv[1:]
         with Executor(Workers(2)) as executor:

@@ -7,12 +7,12 @@ from unittest import mock
 
 import pytest
 
-from smtsem.driver.executor import Executor, Workers
 from smtsem.driver.jobs import Job
-from smtsem.driver.reading import Reading
 from smtsem.errors import Source, Unsupported
+from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Settings
-from smtsem.refine.outcome import Options
+from smtsem.search.outcome import Options
+from smtsem.workers.executor import Executor, Workers
 from tests.support.samples import RIGHT, WRONG
 
 

@@ -2,8 +2,8 @@ import codecs
 
 import pytest
 
-from smtsem.driver import loading
 from smtsem.errors import InputError, Source
+from smtsem.frontends import loading
 
 TEXT = "# na\u00efve \u6ce2\ntransform t(x: i32) {\n\tsource { return x }\n}\n"
 

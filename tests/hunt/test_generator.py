@@ -7,15 +7,15 @@ from collections import Counter
 
 import pytest
 
-from smtsem.driver.reading import Reading
 from smtsem.errors import Source
-from smtsem.hunt.generator import Generator, Recipe, mutation, pair
-from smtsem.hunt.platforms import PLATFORMS
-from smtsem.hunt.subjects import Generated
-from smtsem.hunt.trees import walk
+from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Settings
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
+from smtsem.tools.hunt.generator import Generator, Recipe, mutation, pair
+from smtsem.tools.hunt.platforms import PLATFORMS
+from smtsem.tools.hunt.subjects import Generated
+from smtsem.tools.hunt.trees import walk
 from tests.support.cli import needs
 
 LLVM, MLIR = ([name for name, platform in PLATFORMS.items() if platform.language == kind] for kind in ("llvm", "mlir"))

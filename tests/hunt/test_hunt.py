@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from smtsem.errors import Source
-from smtsem.hunt.setup import Setup, prepared
+from smtsem.tools.hunt.setup import Setup, prepared
 from tests.support.cli import COMMAND, ROOT, needs, needs_module, smtsem
 from tests.support.cluster import cluster_of_two
 from tests.support.tasks import noted, wait_until

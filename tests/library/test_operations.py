@@ -5,16 +5,16 @@ from itertools import islice
 
 import pytest
 
-from smtsem.concrete.replay import replay
-from smtsem.concrete.sampling import worlds
-from smtsem.concrete.world import World
+from smtsem.checks.monotone import monotonicity
+from smtsem.interpreter.replay import replay
+from smtsem.interpreter.sampling import worlds
+from smtsem.interpreter.world import World
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Settings
-from smtsem.refine.decide import decide
-from smtsem.refine.monotone import monotonicity
-from smtsem.refine.outcome import Options
-from smtsem.spec.catalog import operations
+from smtsem.lowering.speclang.catalog import operations
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.support import lane_examples_amdgpu, lane_examples_nvvm, lane_examples_portable
 from tests.support.agreement import assert_executors_agree
 from tests.support.lane_examples import Example, encode

@@ -3,8 +3,8 @@
 import pytest
 
 from smtsem.ir.problem import Settings
+from smtsem.lowering.speclang.catalog import operations
 from smtsem.report import operations as views
-from smtsem.spec.catalog import operations
 from tests.support.cli import ROOT, smtsem
 
 PAGE = ROOT / "docs/operations.md"

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.world import World
 from smtsem.errors import Source
+from smtsem.frontends.llvm import reader
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
 from tests.support.cli import needs
 
 pytestmark = needs("lli-22")

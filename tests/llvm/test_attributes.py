@@ -2,8 +2,8 @@
 
 import pytest
 
+from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
 from tests.support.llvm import AMDGPU, assert_verdicts, outcome, pair, source
 
 

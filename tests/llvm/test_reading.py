@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from smtsem.errors import InputError, SmtsemError, Source
+from smtsem.frontends.llvm import bitcode, reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import bitcode, reader
 from tests.support.cli import needs, needs_module, results
 from tests.support.llvm import assert_verdicts, outcome, pair, settle, source
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from smtsem.errors import InputError
+from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
 from tests.support.cli import results
 from tests.support.llvm import AMDGPU, assert_verdicts, outcome, pair, source
 

@@ -5,14 +5,14 @@ from random import Random
 
 import pytest
 
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.sampling import worlds
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.sampling import worlds
 from smtsem.ir import flow, values
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder, edge
-from smtsem.ir.pointers import Pointers
 from smtsem.ir.problem import Input, Problem
 from smtsem.ir.types import I1, I8, I16, I32, I64
+from smtsem.lowering.memory.pointers import Pointers
 
 INPUTS = (Input("x", I64), Input("y", I64, noundef=True))
 

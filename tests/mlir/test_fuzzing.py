@@ -6,7 +6,7 @@ import re
 import pytest
 
 from smtsem.errors import SmtsemError
-from smtsem.mlir import dialects
+from smtsem.frontends.mlir import dialects
 from tests.support.cli import ROOT
 from tests.support.mlir import PROGRAMS, mlir_opt, needs_tool, rewrites
 

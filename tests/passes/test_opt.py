@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from smtsem.errors import Source
-from smtsem.passes import tools
-from smtsem.passes.pipeline import Pipeline
+from smtsem.tools.opt import tools
+from smtsem.tools.opt.pipeline import Pipeline
 from tests.support.cli import ROOT, needs, smtsem
 
 FOLDS = ROOT / "examples" / "folds"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.support.specs import build
 
 MIXING = "".join(

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.concrete.interpreter import run
 from smtsem.errors import InputError
-from smtsem.refine.confirm import confirm
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import SHORTCUTS, Options
+from smtsem.interpreter.interpreter import run
+from smtsem.search.confirm import confirm
+from smtsem.search.decide import decide
+from smtsem.search.outcome import SHORTCUTS, Options
 from tests.support.specs import build, rewrites
 
 ONLY_THE_SOLVER_REFUTES = frozenset({"sampling"})

@@ -1,7 +1,7 @@
 import pytest
 
+from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
 from tests.support.llvm import pair, source
 from tests.support.proving import by_induction
 

@@ -4,10 +4,10 @@ from itertools import product
 
 import pytest
 
+from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.support.llvm import pair, source
 
 HEADER = "void @(ptr inreg noundef align 4 dereferenceable(8) %p, ptr inreg noundef %r)"

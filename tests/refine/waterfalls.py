@@ -11,8 +11,8 @@ from itertools import count
 from typing import NamedTuple
 
 from smtsem.errors import Source
+from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
 from tests.support.proving import by_induction, unrolled
 
 # Unlike the intrinsics of a real target, these take waves small enough to unroll.

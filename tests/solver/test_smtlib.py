@@ -2,10 +2,10 @@ from random import Random
 
 import pytest
 
-from smtsem.solver import smtlib, z3_solver
-from smtsem.terms import constants
-from smtsem.terms.graph import Graph
-from smtsem.terms.term import ones
+from smtsem.kernel.solver import smtlib, z3_solver
+from smtsem.kernel.terms import constants
+from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.term import ones
 
 UNARY = ["not", "ctpop", "ctlz", "cttz"]
 BINARY = sorted(constants.FOLDABLE - {*UNARY, "scale", "ite", "sext", "extract", "concat"})

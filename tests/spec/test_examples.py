@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.support.cli import ROOT
 from tests.support.specs import rewrites
 

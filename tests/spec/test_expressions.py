@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from smtsem.errors import NeedsSize
 from smtsem.ir.types import F16, F32, F64
-from smtsem.spec.things import float_bits
+from smtsem.lowering.speclang.compile_time import float_bits
 from tests.support.specs import both_sides, build, execute, returned, verdict
 
 MINUS_ONE = 0xFFFF_FFFF

@@ -1,10 +1,10 @@
 import pytest
 
+from smtsem.checks import monotone
 from smtsem.ir.problem import Settings
-from smtsem.refine import monotone
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
-from smtsem.spec import catalog
+from smtsem.lowering.speclang import catalog
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.support.specs import both_sides, build
 
 

@@ -3,12 +3,12 @@ import re
 import pytest
 
 from smtsem.errors import InputError, Source
+from smtsem.frontends.spec.reader import read
 from smtsem.ir.problem import Input, Settings
 from smtsem.ir.types import F16, I8, I32, Vector
-from smtsem.spec import catalog
-from smtsem.spec.modules import library_files, library_module
-from smtsem.spec.parser import parse
-from smtsem.spec.reader import read
+from smtsem.lowering.speclang import catalog
+from smtsem.lowering.speclang.modules import library_files, library_module
+from smtsem.lowering.speclang.parser import parse
 from tests.support.cli import ROOT
 from tests.support.specs import build, execute, rewrites, verdict
 

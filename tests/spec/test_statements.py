@@ -6,7 +6,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Settings
 from smtsem.ir.types import I32, I64, Pointer, Struct
-from smtsem.spec.library import Library
+from smtsem.lowering.speclang.library import Library
 from tests.support.specs import both_sides, build, execute, returned, verdict
 
 

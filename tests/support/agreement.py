@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from smtsem.concrete.interpreter import run
-from smtsem.encodings.per_lane import PerLane
-from smtsem.refine.confirm import fixed
-from smtsem.solver import smtlib, z3_solver
-from smtsem.symbolic.context import Context, Deadline, deep_recursion
-from smtsem.symbolic.executor import Executor
-from smtsem.symbolic.unrolling import unroll
+from smtsem.interpreter.interpreter import run
+from smtsem.kernel.encodings.per_lane import PerLane
+from smtsem.kernel.solver import smtlib, z3_solver
+from smtsem.kernel.symbolic.context import Context, Deadline, deep_recursion
+from smtsem.kernel.symbolic.executor import Executor
+from smtsem.kernel.symbolic.unrolling import unroll
+from smtsem.search.confirm import fixed
 
 
 def assert_executors_agree(problem, world):

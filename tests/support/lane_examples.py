@@ -4,12 +4,12 @@ import re
 import struct
 from dataclasses import dataclass, field
 
-from smtsem.concrete.world import World
 from smtsem.errors import Source
+from smtsem.frontends.spec.reader import read
+from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.problem import Settings
 from smtsem.ir.types import Float, leaves
-from smtsem.spec.reader import read
 
 P = None
 """Poison."""

@@ -1,10 +1,10 @@
 """Checking LLVM IR from a test. In the text, ` | ` stands for a line break."""
 
 from smtsem.errors import Source, Unsupported
+from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.llvm import reader
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options, Outcome
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options, Outcome
 
 AMDGPU = 'target triple = "amdgcn-amd-amdhsa"'
 

@@ -3,10 +3,10 @@
 import subprocess
 
 from smtsem.errors import Source
+from smtsem.frontends.mlir import reader
 from smtsem.ir.problem import Settings
-from smtsem.mlir import reader
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 from tests.support.cli import ROOT, needs
 
 TOOL = "mlir-opt-22"

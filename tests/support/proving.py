@@ -1,11 +1,11 @@
 """Runs one way of proving on its own. In `decide`, a refutation usually comes first, and would hide a fault in it."""
 
-from smtsem.refine.decide import decide
-from smtsem.refine.loops import induction
-from smtsem.refine.outcome import Options
-from smtsem.refine.prover import Prover
-from smtsem.refine.session import Session
-from smtsem.symbolic.context import Deadline, deep_recursion
+from smtsem.kernel.symbolic.context import Deadline, deep_recursion
+from smtsem.search.decide import decide
+from smtsem.search.loops import induction
+from smtsem.search.outcome import Options
+from smtsem.search.prover import Prover
+from smtsem.search.session import Session
 
 
 def by_induction(problem):

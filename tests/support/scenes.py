@@ -1,8 +1,8 @@
 """Problems from text, and worlds from assignments, for tests of concrete runs and their explanations."""
 
-from smtsem.driver.loading import from_text
-from smtsem.driver.reading import Reading
 from smtsem.explain import inputs, notation
+from smtsem.frontends.loading import from_text
+from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Settings
 
 

@@ -1,13 +1,13 @@
 """Compiling and running spec text from a test."""
 
-from smtsem.concrete.interpreter import run
-from smtsem.concrete.world import World
 from smtsem.errors import Source
+from smtsem.frontends.spec.reader import read
+from smtsem.interpreter.interpreter import run
+from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.problem import Settings
-from smtsem.refine.decide import decide
-from smtsem.refine.outcome import Options
-from smtsem.spec.reader import read
+from smtsem.search.decide import decide
+from smtsem.search.outcome import Options
 
 
 def rewrites(text, **settings):

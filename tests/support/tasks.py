@@ -8,8 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from smtsem.driver.tasks import Split
 from smtsem.errors import InputError
+from smtsem.workers.tasks import Split
 
 
 @dataclass(frozen=True)

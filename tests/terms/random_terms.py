@@ -2,7 +2,7 @@
 
 import random
 
-from smtsem.terms.graph import Graph
+from smtsem.kernel.terms.graph import Graph
 
 WIDTHS = (1, 1, 2, 3, 3, 4, 4)
 ASSOCIATIVE = ("and", "or", "xor", "add", "mul", "umin", "umax", "smin", "smax")

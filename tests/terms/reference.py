@@ -1,4 +1,4 @@
-"""What a term means, in Z3's own operators: `smtsem.terms.term` read again, with none of smtsem's code."""
+"""What a term means, in Z3's own operators: `smtsem.kernel.terms.term` read again, with none of smtsem's code."""
 
 from functools import reduce
 

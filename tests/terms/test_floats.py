@@ -1,9 +1,9 @@
 import pytest
 
 from smtsem.ir.types import F16, Float
-from smtsem.solver import smtlib, z3_solver
-from smtsem.terms.floats import exact_reciprocal, signs_apart
-from smtsem.terms.graph import Graph
+from smtsem.kernel.solver import smtlib, z3_solver
+from smtsem.kernel.terms.floats import exact_reciprocal, signs_apart
+from smtsem.kernel.terms.graph import Graph
 
 
 @pytest.mark.parametrize("exponent", range(32))

@@ -6,12 +6,12 @@ import pytest
 import z3
 
 from smtsem.ir.types import F16
-from smtsem.solver import z3_solver
-from smtsem.solver.smtlib import write
-from smtsem.terms import algebra, graph, laws, rules
-from smtsem.terms.graph import Graph
-from smtsem.terms.linearity import distribute
-from smtsem.terms.term import subterms
+from smtsem.kernel.solver import z3_solver
+from smtsem.kernel.solver.smtlib import write
+from smtsem.kernel.terms import algebra, graph, laws, rules
+from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.linearity import distribute
+from smtsem.kernel.terms.term import subterms
 from tests.terms.random_terms import WIDTHS, Maker
 from tests.terms.reference import Meaning
 

@@ -5,9 +5,9 @@ import re
 import pytest
 import z3
 
-from smtsem.artifacts import lemmas
-from smtsem.terms import graph, laws, rules
-from smtsem.terms.graph import Graph
+from smtsem.kernel.terms import graph, laws, rules
+from smtsem.kernel.terms.graph import Graph
+from smtsem.tools.proofs import lemmas
 
 LAWS = {law.name: law for group in (*laws.LAWS.values(), laws.BOUNDS) for law in group}
 

@@ -3,14 +3,14 @@
 from itertools import islice
 from random import Random
 
-from smtsem.concrete.sampling import worlds
+from smtsem.checks.uniformity import probes, structural
+from smtsem.checks.uniformity.witnesses import witnesses
 from smtsem.errors import Unsupported
+from smtsem.interpreter.sampling import worlds
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Input, Problem
 from smtsem.ir.types import VOID, Int
-from smtsem.uniformity import probes, structural
-from smtsem.uniformity.witnesses import witnesses
 
 I2 = Int(2)
 

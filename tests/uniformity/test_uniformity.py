@@ -1,6 +1,6 @@
 """`smtsem uniformity`."""
 
-from smtsem.uniformity import audit
+from smtsem.tools.uniformity import audit
 from tests.support.cli import needs, smtsem
 
 TRIPLE = 'target triple = "amdgcn-amd-amdhsa"\n'

@@ -1,0 +1,1 @@
+"""Other questions than refinement, each put to the checker as a `Problem`."""

@@ -1,0 +1,64 @@
+"""What an AMDGPU kernel reads about its launch: the implicit arguments and the dispatch packet.
+
+The layouts are those of AMDGPUUsage, "Code Object V5 Metadata", and of HSA's kernel dispatch packet.
+"""
+
+from __future__ import annotations
+
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm import target
+from smtsem.frontends.llvm.frame import Frame
+from smtsem.frontends.llvm.roots import constant_offset
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.lowering import intrinsic_names
+from smtsem.lowering.memory.objects import CONSTANT_SPACE
+
+IMPLICIT, PACKET = "amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr"
+SEGMENTS = {IMPLICIT: (256, 8), PACKET: (64, 4)}
+"""The size and alignment of each."""
+
+
+def pointer(f: Frame, name: str) -> n.Value:
+    return f.memory.variable(f.b, f"llvm.{name}", CONSTANT_SPACE, *SEGMENTS[name], constant=True)
+
+
+def shape(f: Frame) -> list[n.Value]:
+    """The workgroup's shape, as the library takes it."""
+    f.pair.uses_launch = True
+    return [values.constant(ir.I32, size) for size in f.pair.launch.shape]
+
+
+def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:
+    """A load at a constant offset in one of `SEGMENTS`. Others go through memory, and can prove but not refute."""
+    base, offset = constant_offset(instr.operands[0], f.body, f.layout)
+    call = f.body.definitions.get(base.name) if base.kind == "local" else None
+    name = intrinsic_names.stem(call.callee) if call else ""
+    if name not in SEGMENTS or not isinstance(s.element(instr.type), ir.Int):
+        return None
+    assert isinstance(instr.type, ir.Int | ir.Vector)
+    (limit, most), size = SEGMENTS[name], f.layout.store_size(instr.type)
+    whole = ir.leaves(instr.type)[0].width % 16 == 0
+    if not whole or offset % max(align, 2) or align > most or not 0 <= offset <= limit - size:
+        return None
+    halves = [_half(f, name, at) for at in range(offset, offset + size, 2)]
+    return values.bitcast(f.b, n.Value(ir.Vector(ir.I16, len(halves)), tuple(halves)), instr.type)
+
+
+def _half(f: Frame, name: str, offset: int) -> n.Operand:
+    """The 16 bits at an even offset."""
+    is_hidden = name == IMPLICIT and target.has_hidden_sizes(f.module)
+    sizes = range(12, 18) if is_hidden else range(4, 10) if name == PACKET else range(0)
+    if offset in sizes:
+        size = f.call("workgroup.size", "xyz"[(offset - sizes.start) // 2], *shape(f))
+        return values.resize(f.b, "zext", size, ir.I16).scalar
+    if is_hidden and f.pair.launch.whole_groups and offset < 24:
+        if offset >= sizes.stop:  # the sizes of the partial workgroups
+            return n.Const(16, 0)
+        count = f.call("workgroup.count", "xyz"[offset // 4], values.constant(ir.I32, 0))
+        return values.bitcast(f.b, count, ir.Vector(ir.I16, 2)).parts[offset // 2 % 2]
+    if offset < 24 and (name == PACKET or is_hidden) and (f.pair.launch.whole_groups or any(f.pair.launch.groups)):
+        f.doubt("LLVM may know more about the size of the grid than the model does")
+    f.b.emit(n.Shared(half := n.Var(16), f"llvm.{name} + {offset}"))
+    return half

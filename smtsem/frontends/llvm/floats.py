@@ -1,0 +1,41 @@
+"""The floating-point environment of a function, and the licences of an instruction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from smtsem.errors import Unsupported
+from smtsem.frontends.llvm import attributes
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.frame import Frame
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+
+
+def require_ieee(f: Frame, operands: Iterable[n.Value]) -> None:
+    """Comes before arithmetic on these values, as opposed to moving their bits."""
+    stated = f.function.interface.function
+    formats = {type_ for operand in operands if isinstance(type_ := ir.element_type(operand.type), ir.Float)}
+    if not formats:
+        return
+    if "strictfp" in stated:
+        raise Unsupported("float arithmetic in a strictfp function")
+    for name, ieee in attributes.FLOAT_MODES.items():
+        if name in stated and stated[name].text != ieee:
+            raise Unsupported(f'float arithmetic under {name}="{stated[name].text}"')
+    for format_ in formats:
+        mode = next((name for name in attributes.DENORMAL_MODES[format_ != ir.F32 :] if name in stated), None)
+        if mode and set(stated[mode].text.split(",")) != {"ieee"}:
+            raise Unsupported(f'float arithmetic under {mode}="{stated[mode].text}"')
+
+
+def relax(f: Frame, instr: s.Instruction, op: str, args: Sequence[n.Value], exact: n.Value) -> n.Value:
+    """The result of an operation that rounds, which its flags and !fpmath may let a later compiler change."""
+    items = instr.metadata.get("!fpmath", s.Node()).items
+    # The bits of positive floats are ordered as their values are.
+    tolerance = items[0].bits if items and isinstance(items[0], s.Operand) else 0
+    return f.pair.fast_math.relax(f.b, op, args, exact, instr.flags, f.side.is_source, tolerance)
+
+
+def restrict(f: Frame, value: n.Value, flags: frozenset[str]) -> n.Value:
+    return f.pair.fast_math.restrict(f.b, value, flags)

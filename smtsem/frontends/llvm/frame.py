@@ -1,0 +1,144 @@
+"""The state of a lowering: what both sides share, one side, and one function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from smtsem.errors import Unsupported
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.aliasing import Typing
+from smtsem.frontends.llvm.callees import Callees
+from smtsem.frontends.llvm.effects import Effects
+from smtsem.frontends.llvm.program import Program
+from smtsem.frontends.llvm.target import Launch
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.limits import MAX_MEMBERS
+from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.speclang.library import Library
+from smtsem.lowering.speclang.limits import MAX_WIDTH
+
+
+@dataclass(eq=False)
+class Pair:
+    """The source is lowered first."""
+
+    source: Program
+    target: Program
+    callees: Callees
+    library: Library
+    memory: Pointers
+    launch: Launch
+    fast_math: FastMath
+    uses_launch: bool = False
+    assumptions: dict[str, None] = field(default_factory=dict)
+    undefs: dict[ir.Scalar, dict[str, int]] = field(default_factory=dict)
+    """The keys of the source's undefs that are not matched yet, each with how often what it flows into is reused."""
+
+
+@dataclass(eq=False)
+class Side:
+    pair: Pair
+    program: Program
+    is_source: bool
+    effects: Effects
+    typing: Typing | None
+    """Only the source's !tbaa bears on a counterexample."""
+    functions: dict[s.Function, n.Function] = field(default_factory=dict)
+    stopping: set[s.Function] = field(default_factory=set)
+    """The callees that a lane may never return from. Each has one more result, an i1 that says so."""
+
+
+def lower_type(type_: s.Type) -> ir.Type:
+    if isinstance(type_, ir.Float | ir.Pointer) or (isinstance(type_, ir.Int) and type_.width <= MAX_WIDTH):
+        return type_
+    budget = MAX_MEMBERS
+
+    def lower(inner: s.Type) -> ir.Type:
+        nonlocal budget
+        budget -= inner.count if isinstance(inner, ir.Vector) else 1
+        if budget < 0:
+            raise Unsupported(f"a value with more than {MAX_MEMBERS} members")
+        if isinstance(inner, s.Array):
+            return ir.Struct(tuple(lower(inner.element) for _ in range(inner.count)))
+        if isinstance(inner, s.Record):
+            return ir.Struct(tuple(map(lower, inner.fields)))
+        if inner == s.VOID:
+            return ir.VOID
+        if isinstance(inner, s.Opaque | s.Signature):
+            raise Unsupported(f"the type {s.spell(inner)}")
+        if ir.leaves(inner)[0].width > MAX_WIDTH:
+            raise Unsupported(f"the type {inner}: an integer has 1 to {MAX_WIDTH} bits")
+        return inner
+
+    return lower(type_)
+
+
+class Frame:
+    """One function while it is lowered. An error without a location is reported at the current instruction."""
+
+    def __init__(self, side: Side, function: s.Function, constant: Callable[[Frame, s.Operand], n.Value]) -> None:
+        self.side, self.pair, self.program = side, side.pair, side.program
+        self.module, self.layout, self.memory = side.program.module, side.program.module.layout, side.pair.memory
+        self.function = function
+        self.body = side.program.bodies[function]
+        self.is_outermost = function is side.program.entry
+        self.b = Builder(function.name[1:], self.module.file.locate(function.at))
+        self.values: dict[str, n.Value] = {}
+        self.instr = self.body.instructions[0]
+        """The instruction whose operands are being lowered."""
+        self.undefs: Counter[str] = Counter()
+        self._constant = constant
+
+    def value(self, operand: s.Operand) -> n.Value:
+        return self.values[operand.name] if operand.kind == "local" else self._constant(self, operand)
+
+    def call(self, op: str, *args: n.Value | str, result: ir.Type | None = None) -> n.Value:
+        return self.pair.library.call(self.b, op, args, result)
+
+    def observe(
+        self,
+        name: str,
+        args: Sequence[n.Value],
+        result: ir.Type,
+        *,
+        convergent: bool = False,
+        reads: bool = True,
+        writes: bool = True,
+    ) -> n.Value:
+        unknowns = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
+        self.b.emit(n.Observe(name, tuple(args), unknowns, convergent, reads, writes))
+        return self.from_bits(result, unknowns)
+
+    def from_bits(self, type_: ir.Type, parts: Sequence[n.Operand]) -> n.Value:
+        """A value from outside, given one operand for each leaf. A pointer may point to whatever has escaped."""
+        leaves = [n.Value(leaf, (part,)) for leaf, part in zip(ir.leaves(type_), parts, strict=True)]
+        for index, (leaf, bits) in enumerate(leaves):
+            if isinstance(leaf, ir.Pointer):
+                leaves[index] = self.memory.from_integer(self.b, n.Value(ir.I64, bits), leaf.space)
+        return values.aggregate(type_, leaves)
+
+    def doubt(self, why: str, cond: n.Operand = n.TRUE) -> None:
+        if cond != n.FALSE:
+            self.b.emit(n.Doubt(cond, why))
+
+    def unchecked(self, why: str) -> None:
+        """A promise may be broken here. A proof may leave out the source's UB, but not the target's."""
+        self.b.emit(n.Doubt(n.TRUE, why) if self.side.is_source else n.Decline(n.TRUE, why))
+
+    def stop(self) -> None:
+        """Ends the block for lanes that never come back from a call. Nothing more is observed of them."""
+        result = values.poison(lower_type(self.function.signature.result))
+        self.b.end(n.Return(result.visible if self.is_outermost else (*result.parts, n.TRUE)))
+
+    def stop_if(self, cond: n.Operand) -> None:
+        stopped, going = self.b.new_label(), self.b.new_label()
+        self.b.end(n.Branch(cond, n.Edge(stopped), n.Edge(going)))
+        self.b.begin(stopped)
+        self.stop()
+        self.b.begin(going)

@@ -1,0 +1,200 @@
+"""Lowers one function: its parameters, its blocks and what joins them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+from smtsem.errors import SmtsemError, Unsupported
+from smtsem.frontends.llvm import (
+    accesses,
+    attributes,
+    calls,
+    convergence,
+    floats,
+    guards,
+    operations,
+    parameters,
+    target,
+)
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.constants import constant
+from smtsem.frontends.llvm.frame import Frame, Side, lower_type
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import edge
+from smtsem.ir.problem import Input
+from smtsem.lowering import intrinsic_names
+
+_METADATA = (
+    attributes.METADATA_HINTS
+    | attributes.METADATA_ON_VALUES
+    | attributes.METADATA_ON_ALIASING
+    | attributes.METADATA_ON_ATOMICS
+    | {"!llvm.loop", "!fpmath"}
+)
+
+
+def lower(side: Side, inputs: Sequence[Input]) -> n.Function:
+    """The side's outermost function, whose parameters are `inputs`."""
+    for function in side.program.bodies:
+        frame = Frame(side, function, constant)
+        try:
+            side.functions[function] = _Lowering(frame).run(inputs)
+        except SmtsemError as error:
+            raise error if error.loc else type(error)(error.message, frame.b.loc, error.hint) from None
+    return side.functions[side.program.entry]
+
+
+class _Lowering:
+    def __init__(self, f: Frame) -> None:
+        self.f, self.b, self.body = f, f.b, f.body
+        self.labels = {block.name: self.b.new_label() if index else 0 for index, block in enumerate(self.body.order)}
+        self.phis: dict[str, list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]] = {}
+        self.loops = convergence.loops(self.body)
+        self.pins = convergence.pins(f.module, self.body, self.loops)
+        self.returned: n.Value | None = None
+        self.stops = not f.is_outermost and any(map(self._may_stop, self.body.instructions))
+
+    def _may_stop(self, instr: s.Instruction) -> bool:
+        f = self.f
+        if instr.callee and f.program.is_unknown_call(instr):
+            return f.pair.callees.may_stop and not f.pair.callees[instr.callee].returns
+        return f.program.definition(instr) in f.side.stopping
+
+    def run(self, inputs: Sequence[Input]) -> n.Function:
+        f, b = self.f, self.b
+        result = lower_type(f.function.signature.result)
+        self.returned = parameters.enter(f, inputs)
+        breaches = f.side.effects.breaches(f.function)
+        for block in self.body.order:
+            if b.label is None:
+                b.begin(self.labels[block.name])
+            for instr in block.instructions:
+                f.instr, b.loc = instr, f.module.file.locate(instr.at)
+                if breach := breaches.get(instr):
+                    b.assume(n.FALSE, breach.why) if breach.certain else f.unchecked(breach.why)
+                self._instruction(block, instr)
+        b.must_finish |= {self.labels[header.name] for header in self.loops if self._must_finish(header)}
+        b.loc = f.module.file.locate(f.function.at)
+        if self.stops:
+            f.side.stopping.add(f.function)
+            result = ir.Struct((result, ir.I1))
+        f.memory.seal(b)
+        return f.pair.library.finish(b, result, kernel=f.is_outermost and target.is_kernel(f.module, f.function))
+
+    def _must_finish(self, header: s.Block) -> bool:
+        f, inside = self.f, [instr for block in self.loops[header] for instr in block.instructions]
+        latches = [latch.instructions[-1] for latch, to in self.body.back_edges if to is header]
+        properties = {
+            item.items[0]
+            for latch in latches
+            for item in latch.metadata.get("!llvm.loop", s.Node()).items
+            if isinstance(item, s.Node) and item.items and isinstance(item.items[0], str)
+        }
+        if "llvm.loop.parallel_accesses" in properties:
+            raise f.module.unsupported("llvm.loop.parallel_accesses", latches[0].at)
+        # The other properties are hints to loop transformations.
+        stated = f.function.interface.function
+        if "willreturn" in stated:
+            if any(
+                f.program.is_synchronising(instr) or (instr.callee and not intrinsic_names.stem(instr.callee))
+                for instr in inside
+            ):
+                parameters.inherited(f, "willreturn", "willreturn on a function that may make calls for ever")
+            return True
+        progresses = any(intrinsic_names.stem(instr.callee) == "sideeffect" for instr in inside)
+        return not progresses and ("mustprogress" in stated or "llvm.loop.mustprogress" in properties)
+
+    def _instruction(self, block: s.Block, instr: s.Instruction) -> None:
+        f, b, op = self.f, self.b, instr.opcode
+        if instr.metadata and (unknown := instr.metadata.keys() - _METADATA):
+            raise Unsupported(f"the metadata {min(unknown)}")
+        if op == "call":
+            assert b.label is not None
+            b.pins += [(b.label, self.labels[header.name]) for header in self.pins.get(instr, ())]
+            if convergence.kind(instr) == "anchor":
+                f.pair.assumptions["an anchor token stands for all the lanes that are active there"] = None
+            value = calls.lower(f, instr)
+        elif op in accesses.OPCODES:
+            value = accesses.lower(f, instr)
+        elif op == "phi":
+            value = floats.restrict(f, next(var for phi, var, _ in self._phis(block.name) if phi is instr), instr.flags)
+        elif instr is block.instructions[-1]:
+            self._terminator(block, instr)
+            return
+        else:
+            value = operations.lower(f, instr)
+        if instr.name and instr.type != s.TOKEN:
+            f.values[instr.name] = value
+            b.emit(n.Note(instr.name, value))
+
+    def _phis(self, name: str) -> list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]:
+        """The phis of a block, each with its variables and its operand for each predecessor."""
+        if name not in self.phis:
+            self.phis[name] = [
+                (
+                    phi,
+                    self.b.fresh(lower_type(phi.type), phi.name),
+                    {label.name: use for label, use in zip(phi.labels, phi.operands, strict=True)},
+                )
+                for phi in self.body.blocks[name].instructions
+                if phi.opcode == "phi"
+            ]
+        return self.phis[name]
+
+    def _edge(self, block: s.Block, successor: str) -> n.Edge:
+        f, phis, args = self.f, self._phis(successor), []
+        for f.instr, _, incoming in phis:
+            args.append(f.value(incoming[block.name]))
+        f.instr = block.instructions[-1]
+        return edge(self.labels[successor], [var for _, var, _ in phis], args)
+
+    def _terminator(self, block: s.Block, instr: s.Instruction) -> None:
+        f, b = self.f, self.b
+        if instr.opcode == "unreachable":
+            b.end(n.Unreachable())
+        elif instr.opcode == "ret":
+            self._return(f.value(instr.operands[0]) if instr.operands else values.poison(ir.VOID))
+        elif instr.opcode == "switch":
+            self._switch(block, instr)
+        elif instr.operands:
+            cond = f.value(instr.operands[0]).scalar
+            b.end(n.Branch(cond, *(self._edge(block, name) for name in block.successors)))
+        else:
+            b.end(n.Jump(self._edge(block, block.successors[0])))
+
+    def _switch(self, block: s.Block, instr: s.Instruction) -> None:
+        """A chain of branches, one for each successor. Lanes that go to one block meet there, as they always do."""
+        f, b = self.f, self.b
+        selector, (default, *successors) = f.value(instr.operands[0]), block.successors
+        tests: dict[str, list[n.Operand]] = {}
+        for case, name in zip(instr.operands[1:], successors, strict=True):
+            if name != default:
+                tests.setdefault(name, []).append(values.icmp(b, "eq", selector, f.value(case)).scalar)
+        branches = [
+            (reduce(lambda p, q: b.op("or", 1, p, q), hits), self._edge(block, name)) for name, hits in tests.items()
+        ]
+        otherwise = self._edge(block, default)
+        for hit, then in branches[:-1]:
+            b.end(n.Branch(hit, then, n.Edge(label := b.new_label())))
+            b.begin(label)
+        if branches:
+            b.end(n.Branch(*branches[-1], otherwise))
+        else:
+            values.assume_defined(b, selector.parts, "switch on poison")
+            b.end(n.Jump(otherwise))
+
+    def _return(self, value: n.Value) -> None:
+        f, b, interface = self.f, self.b, self.f.function.interface
+        if "noreturn" in interface.function:
+            b.assume(n.FALSE, "return from a noreturn function")
+        if self.returned:
+            for got, promised in zip(value.visible, calls.returned(f, self.returned, value.type).visible, strict=True):
+                kept = b.op("select", 1, b.op("is_poison", 1, promised), n.TRUE, b.op("eq", 1, got, promised))
+                b.assume(kept, "the result is not the argument that is marked `returned`")
+        value = guards.apply(f, value, interface.result, "the returned value")
+        if f.is_outermost:
+            f.memory.escape(b, value, captures=False)
+        b.end(n.Return(value.visible if f.is_outermost else (*value.parts, *[n.FALSE] * self.stops)))

@@ -1,0 +1,155 @@
+"""One side of a rewrite: a function and all that it calls, before any of it is lowered."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from smtsem.errors import did_you_mean
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.body import Body
+from smtsem.frontends.llvm.module import Module
+from smtsem.frontends.llvm.roots import ALLOCA, Roots
+from smtsem.ir.types import Pointer
+from smtsem.lowering import intrinsic_names
+from smtsem.lowering.limits import MAX_CALL_DEPTH
+
+LOCAL_LINKAGES = ("internal", "private")
+REPLACEABLE_LINKAGES = ("weak", "linkonce", "common", "extern_weak")
+TRAPS = ("trap", "ubsantrap")
+TRANSFERS = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
+
+
+class Program:
+    """`in_library` says whether the user has defined an op with the name of a function."""
+
+    def __init__(self, module: Module, entry: s.Function, in_library: Callable[[str], bool]) -> None:
+        self.module = module
+        self.entry = entry
+        self.in_library = in_library
+        self.bodies: dict[s.Function, Body] = {}
+        """Callees come before their callers."""
+        self._roots: dict[s.Function, Roots] = {}
+        self._visit(entry, set())
+
+    def _visit(self, function: s.Function, callers: set[s.Function]) -> None:
+        body = self.module.body(function)
+        for instr in body.instructions:
+            name = instr.callee
+            if (
+                name
+                and name not in self.module.spans
+                and not intrinsic_names.stem(name)
+                and not self.in_library(name[1:])
+            ):
+                raise self.module.file.error(
+                    f"{name} is not declared",
+                    instr.inputs[len(instr.operands)].at,
+                    did_you_mean(name, self.module.functions),
+                )
+            if (callee := self.definition(instr)) and callee not in self.bodies:
+                if callee is function or callee in callers:
+                    raise self.module.unsupported(f"a recursive call of {name}", instr.at)
+                if len(callers) == MAX_CALL_DEPTH:
+                    raise self.module.unsupported(f"calls nested more than {MAX_CALL_DEPTH} deep", instr.at)
+                self._visit(callee, callers | {function})
+        self.bodies[function] = body
+
+    def definition(self, instr: s.Instruction) -> s.Function | None:
+        """The function whose body a call runs. One that the linker may replace counts as unknown."""
+        callee = self.module.functions.get(instr.callee)
+        known = callee and callee.body is not None and callee.linkage not in REPLACEABLE_LINKAGES
+        return callee if known and not self.in_library(instr.callee[1:]) else None
+
+    def is_unknown_call(self, instr: s.Instruction) -> bool:
+        name = instr.callee
+        if stem := intrinsic_names.stem(name):
+            return stem in TRAPS
+        return name in self.module.functions and not self.definition(instr) and not self.in_library(name[1:])
+
+    def is_synchronising(self, instr: s.Instruction) -> bool:
+        """Whether it is a barrier, a fence, an atomic or a volatile access."""
+        if instr.opcode in ("load", "store"):
+            return bool(instr.flags)
+        return instr.opcode in ("atomicrmw", "cmpxchg", "fence") or intrinsic_names.is_observed(
+            intrinsic_names.stem(instr.callee)
+        )
+
+    def roots(self, function: s.Function) -> Roots:
+        if function not in self._roots:
+            self._roots[function] = Roots(function, self.bodies[function])
+        return self._roots[function]
+
+    def instructions(self) -> Iterator[tuple[s.Function, s.Instruction]]:
+        return ((function, instr) for function, body in self.bodies.items() for instr in body.instructions)
+
+    def public_accesses(self, function: s.Function, instr: s.Instruction) -> list[tuple[s.Operand, str]]:
+        """The pointers through which an instruction itself reads or writes, less those that are surely to allocas."""
+        found = accesses(instr)
+        return [(pointer, access) for pointer, access in found if self.roots(function).of(pointer) != {ALLOCA}]
+
+    @cached_property
+    def stores(self) -> bool:
+        """Whether it has a store to memory outside its allocas."""
+        return any(access == "write" for pair in self.instructions() for _, access in self.public_accesses(*pair))
+
+    @cached_property
+    def writes(self) -> bool:
+        """Whether that memory may change in any way."""
+        return bool(self.stores or self.calls or self.synchronising)
+
+    @cached_property
+    def uses_internal_variables(self) -> bool:
+        """Whether it accesses a variable that other modules cannot name."""
+        internal = {
+            name for name, it in self.module.globals.items() if it.linkage in LOCAL_LINKAGES and it.kind == "global"
+        }
+        pointers = ((function, pointer) for function, instr in self.instructions() for pointer, _ in accesses(instr))
+        return any(internal & self.roots(function).of(pointer) for function, pointer in pointers)
+
+    @cached_property
+    def has_loops(self) -> bool:
+        return any(body.back_edges for body in self.bodies.values())
+
+    @cached_property
+    def lane_calls(self) -> int:
+        """How many of its calls may depend on which other lanes are active."""
+        return sum(
+            intrinsic_names.crosses_lanes(intrinsic_names.stem(instr.callee)) or self.in_library(instr.callee[1:])
+            for _, instr in self.instructions()
+            if instr.callee
+        )
+
+    @cached_property
+    def synchronising(self) -> dict[str, list[s.Instruction]]:
+        """By opcode."""
+        found = defaultdict(list)
+        for _, instr in self.instructions():
+            if self.is_synchronising(instr):
+                found[instr.opcode].append(instr)
+        return dict(found)
+
+    @cached_property
+    def calls(self) -> dict[str, list[s.Instruction]]:
+        """The unknown calls, by callee."""
+        found = defaultdict(list)
+        for _, instr in self.instructions():
+            if instr.callee and self.is_unknown_call(instr):
+                found[instr.callee].append(instr)
+        return dict(found)
+
+
+def accesses(instr: s.Instruction) -> list[tuple[s.Operand, str]]:
+    """The pointers through which an instruction reads or writes, not counting what its callee does."""
+    match instr.opcode:
+        case "load":
+            return [(instr.operands[0], "read")]
+        case "store":
+            return [(instr.operands[1], "write")]
+        case "atomicrmw" | "cmpxchg":
+            return [(instr.operands[0], "read"), (instr.operands[0], "write")]
+        case "call" if intrinsic_names.stem(instr.callee) in TRANSFERS:
+            pairs = zip(instr.operands, ("write", "read"), strict=False)
+            return [(pointer, access) for pointer, access in pairs if isinstance(pointer.type, Pointer)]
+    return []

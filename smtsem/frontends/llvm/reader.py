@@ -1,0 +1,94 @@
+"""Finds the pairs of functions to check in files of LLVM IR."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from smtsem.errors import Location, Source, did_you_mean
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm import target
+from smtsem.frontends.llvm.fingerprint import is_unchanged
+from smtsem.frontends.llvm.module import Module
+from smtsem.frontends.llvm.program import LOCAL_LINKAGES
+from smtsem.ir.problem import Problem, Rewrite, Settings
+from smtsem.lowering.limits import bounded_stack
+
+_PAIRED = re.compile(r"@(src|tgt)([0-9_.].*)?")
+_DISCARDABLE = (*LOCAL_LINKAGES, "linkonce", "linkonce_odr", "available_externally")
+
+
+def read(source: Source, settings: Settings) -> list[Rewrite]:
+    """One rewrite for each of @src and @tgt, @src_x and @tgt_x, @src1 and @tgt1."""
+    module = parse(source)
+    functions, rewrites = module.definitions, []
+    for name, function in functions.items():
+        if not (match := _PAIRED.fullmatch(name)):
+            continue
+        other = f"@{'tgt' if match[1] == 'src' else 'src'}{match[2] or ''}"
+        if other not in functions:
+            hint = did_you_mean(other, functions.keys() - {name})
+            raise module.file.error(f"{name} has no {other} to go with it", function.at, hint)
+        if match[1] == "src":
+            if function.signature != functions[other].signature:
+                found, wanted = s.spell(functions[other].signature), s.spell(function.signature)
+                message = f"{other} has type {found}, but {name} has type {wanted}"
+                raise module.file.error(message, functions[other].at)
+            rewrites.append(_rewrite(module, function, module, functions[other], settings))
+    return rewrites
+
+
+def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
+    """One rewrite for each function, paired by name.
+
+    A function that other modules cannot count on is checked through its callers if it is gone, new or has another type.
+    """
+    old = parse(before)
+    new = old if after.text == before.text and after.name == before.name else parse(after)
+    olds, news, rewrites = old.definitions, new.definitions, []
+    for name in {**olds, **news}:
+        module, function = (old, olds[name]) if name in olds else (new, news[name])
+        if name in olds and name in news and function.signature == news[name].signature:
+            rewrites.append(_rewrite(old, function, new, news[name], settings, is_unchanged(old, new, name)))
+        elif function.linkage not in _DISCARDABLE or (name in olds and name in news and not _is_used(old, name)):
+            what = (
+                f"a change to the type of {name}"
+                if name in olds and name in news
+                else f"{name} is defined only in {module.file.source.name}"
+            )
+            rewrites.append(Rewrite(name[1:], module.file.locate(function.at), _refusal(module, function, what)))
+    return rewrites
+
+
+def parse(source: Source) -> Module:
+    with bounded_stack(Location(source, 1)):
+        return Module(source)
+
+
+def _is_used(module: Module, name: str) -> bool:
+    return len(re.findall(re.escape(name) + r"(?![-\w$.])", module.file.source.text)) > 1
+
+
+def _refusal(module: Module, function: s.Function, what: str) -> Callable[[int | None], Problem]:
+    def build(lanes: int | None) -> Problem:
+        raise module.unsupported(what, function.at)
+
+    return build
+
+
+def _rewrite(
+    old: Module, before: s.Function, new: Module, after: s.Function, settings: Settings, unchanged: bool = False
+) -> Rewrite:
+    loc = old.file.locate(before.at)
+
+    def build(lanes: int | None) -> Problem:
+        from smtsem.frontends.llvm.pairing import problem
+
+        doubt = ""
+        if old is not new and before.linkage in LOCAL_LINKAGES and _is_used(old, before.name):
+            doubt = f"{before.name} is internal, so it has to be right only for the calls that its module makes"
+        with bounded_stack(loc):
+            return problem((old, before), (new, after), settings, lanes, doubt)
+
+    sizes = target.wave_sizes(old, before, settings.chip) or target.wave_sizes(new, after, settings.chip)
+    return Rewrite(before.name[1:], loc, build, sizes, unchanged=unchanged)

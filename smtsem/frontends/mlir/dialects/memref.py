@@ -1,0 +1,257 @@
+"""The memref dialect. A memref is held as its LLVM descriptor: two pointers, the offset, the sizes and the strides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import TYPE_CHECKING
+
+from smtsem.errors import Location, Unsupported
+from smtsem.frontends.mlir import formats, headers, scalars
+from smtsem.frontends.mlir import types as t
+from smtsem.frontends.mlir.definition import Dialect
+from smtsem.frontends.mlir.lowering import Typed
+from smtsem.frontends.mlir.operation import Literal, Operation, TypeAttribute
+from smtsem.frontends.mlir.site import Attributes, Site, i64
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.ir.nodes import Const, Decline, Value
+
+if TYPE_CHECKING:
+    from smtsem.frontends.mlir.parser import Parser
+    from smtsem.frontends.mlir.side import Side
+    from smtsem.frontends.mlir.symbols import Symbol
+
+memref = Dialect()
+
+ALIGNED = 1
+"""The position of the pointer that accesses go through. The one before it is only for freeing the buffer."""
+_MAX_CONTENTS = 1 << 16
+
+
+def _strides(type_: t.MemRef) -> t.Extents:
+    if type_.strides is not None:
+        return type_.strides
+    inner = (type_.shape[axis + 1 :] for axis in range(len(type_.shape)))
+    return tuple(None if None in sizes else prod(size or 0 for size in sizes) for sizes in inner)
+
+
+def open_fields(type_: t.MemRef) -> list[str]:
+    """The names of the numbers that the type leaves to run time, but for strides that follow from the sizes."""
+    names = ["offset"] * (type_.offset is None)
+    for field, extents in (("size", type_.shape), ("stride", type_.strides or ())):
+        names += (f"{field}{axis}" for axis, extent in enumerate(extents) if extent is None)
+    return names
+
+
+def descriptor(side: Side, b: Builder, type_: t.MemRef, allocated: Value, aligned: Value, *dynamic: Value) -> Value:
+    """`dynamic` has a value for each of `open_fields`."""
+    given = iter(dynamic)
+
+    def filled(extents: t.Extents) -> list[Value]:
+        return [next(given) if extent is None else values.constant(side.index, extent) for extent in extents]
+
+    offset, sizes = filled((type_.offset,)), filled(type_.shape)
+    strides = filled((1,) * bool(sizes) if type_.strides is None else type_.strides)
+    while len(strides) < len(sizes):
+        size = sizes[-len(strides)]
+        strides.insert(0, values.integer(b, "mul", size, strides[0]) if strides[1:] else size)
+    fields = [allocated, aligned, *offset, *sizes, *strides]
+    return values.aggregate(ir.Struct(tuple(field.type for field in fields)), fields)
+
+
+def _numbers(op: Site, buffer: Typed) -> tuple[t.MemRef, Value, list[Value], list[Value]]:
+    """The type, offset, sizes and strides. The type's own numbers stay constants through branches and calls."""
+    type_ = buffer.type
+    assert isinstance(type_, t.MemRef)
+    pairs = zip((type_.offset, *type_.shape, *_strides(type_)), buffer.value.members[2:], strict=True)
+    offset, *rest = (held if known is None else values.constant(op.side.index, known) for known, held in pairs)
+    return type_, offset, rest[: len(type_.shape)], rest[len(type_.shape) :]
+
+
+def _start(op: Site, buffer: Typed) -> Value:
+    """The address of the first element."""
+    type_, offset, _, _ = _numbers(op, buffer)
+    pointer, size = buffer.value.members[ALIGNED], op.side.layout(type_.element, op.loc).size
+    return pointer if type_.offset == 0 else op.side.memory.gep(op.b, pointer, [(offset.scalar, size)])
+
+
+def _address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type) -> tuple[Value, int]:
+    """An element's address and alignment. As documented, an index out of bounds or an offset that overflows is UB."""
+    b = op.b
+    type_, _, sizes, strides = _numbers(op, buffer)
+    if len(indices) != len(sizes):
+        raise op.invalid(f"needs {len(sizes)} indices for {type_}")
+    op.ignore("nontemporal")
+    element = op.side.layout(type_.element, op.loc)
+    align, pointer = op.power_of_two("alignment", element.align), _start(op, buffer)
+    forwards = all(stride is None or stride >= 0 for stride in _strides(type_))
+    flags, gep_flags = (["nsw", "nuw"], ["inbounds", "nusw", "nuw"]) if forwards else (["nsw"], ["inbounds", "nusw"])
+    if accessed != type_.element:
+        _check_row(op, type_, accessed, indices, sizes)
+    linear = None
+    for index, size, stride in zip(indices, sizes, strides, strict=True):
+        b.assume(values.icmp(b, "ult", index, size).scalar, "an index of a memref is out of bounds")
+        term = (
+            index if stride == values.constant(stride.type, 1) else values.integer(b, "mul", index, stride, flags=flags)
+        )
+        linear = values.integer(b, "add", linear, term, flags=flags) if linear else term
+    return op.side.memory.gep(b, pointer, [(linear.scalar, element.size)], gep_flags) if linear else pointer, align
+
+
+def _check_row(op: Site, type_: t.MemRef, accessed: t.Type, indices: Sequence[Value], sizes: Sequence[Value]) -> None:
+    """A vector of elements. What happens past the end of the row is left to the target, so it is not modelled."""
+    if not isinstance(accessed, t.Vector) or accessed.element != type_.element:
+        raise op.invalid(f"cannot access {t.spell(accessed)} in {type_}")
+    packed = isinstance(accessed.element, ir.Int) and accessed.element.width not in (8, 16, 32, 64)
+    if len(accessed.shape) != 1 or _strides(type_)[-1:] != (1,) or packed:
+        raise op.unsupported(f"of {accessed} in {type_}")
+    b, last = op.b, values.constant(op.side.index, accessed.size - 1)
+    ends = zip(indices, sizes, strict=True), [(values.integer(b, "add", indices[-1], last), sizes[-1])]
+    for index, size in (pair for pairs in ends for pair in pairs):
+        outside = values.icmp(b, "uge", index, size)
+        known = scalars.negate(b, Value(ir.I1, (values.any_poison(b, outside),)))
+        b.emit(Decline(values.select(b, known, outside, known).scalar, f"{op.owner} outside its memref"))
+
+
+@memref.op("load", "M index* -> element(M)", "% [ %* ] {} : M")
+def load(op: Site) -> Value:
+    pointer, align = _address(op, Typed(op.types[0], op.args[0]), op.args[1:], op.result_type)
+    return op.side.memory.load(op.b, pointer, op.result, align)
+
+
+@memref.op("store", "element(M) M index* ->", "% , % [ %* ] {} : M")
+def store(op: Site) -> None:
+    pointer, align = _address(op, Typed(op.types[1], op.args[1]), op.args[2:], op.types[0])
+    op.side.memory.store(op.b, pointer, op.args[0], align)
+
+
+@memref.op("dim", "M index -> index", "{} % , % {} : M")
+def _dim(op: Site) -> Value:
+    _, _, sizes, _ = _numbers(op, Typed(op.types[0], op.args[0]))
+    inside = values.icmp(op.b, "ult", op.args[1], values.constant(op.side.index, len(sizes)))
+    op.b.assume(inside.scalar, "memref.dim of a dimension that does not exist")
+    row = values.aggregate(ir.Vector(op.side.index, len(sizes)), sizes)
+    return values.extract_element(op.b, row, op.args[1]) if sizes else values.poison(op.result)
+
+
+def _alignment_form(p: Parser, op: Operation) -> None:
+    """MLIR 22 reads the old spelling as the form with a result, so only the generic form can leave that out."""
+    type_ = formats.follow(p, op, "% , #alignment {} : M")["M"]
+    op.operands, op.result_types = p.annotate(op.operands, [type_]), [type_]
+
+
+@memref.op("assume_alignment", "M -> M?", _alignment_form)
+def _assume_alignment(op: Site) -> Value | None:
+    b, (buffer,) = op.b, op.args
+    args = Value(ir.I64, (_start(op, Typed(op.types[0], buffer)).scalar,)), i64(op.power_of_two("alignment"))
+    if not op.op.result_types:
+        op.call("memref.assume_alignment.no_result", *args)
+        return None
+    if not op.op.results:
+        op.side.assume("memref.assume_alignment has a result, as in MLIR 22, and does nothing if that is not used")
+    lost = values.any_poison(b, op.call(op.owner, *args))
+    fields = list(buffer.members)
+    for at, field in enumerate(fields):  # A pointer keeps its provenance: it is poison if its address is.
+        kept = b.op("select", field.scalar.width, lost, Const(field.scalar.width, None), field.scalar)
+        fields[at] = Value(field.type, (kept, *field.parts[1:]))
+    return values.aggregate(buffer.type, fields)
+
+
+@memref.op("cast", "M -> M2", "% {} : M to M2")
+def _cast(op: Site) -> Value:
+    old, offset, sizes, strides = _numbers(op, Typed(op.types[0], op.args[0]))
+    new = op.result_type
+    assert isinstance(new, t.MemRef)
+    if (len(old.shape), old.element, old.space) != (len(new.shape), new.element, new.space):
+        raise op.invalid("cannot change the rank, the element or the memory space")
+    claims = zip((old.offset, *old.shape, *_strides(old)), (new.offset, *new.shape, *_strides(new)), strict=True)
+    if any(claimed not in (None, known) for known, claimed in claims) or (new.strides is None and old.strides):
+        raise op.unsupported("to a type that says more than its operand's")
+    return values.aggregate(op.result, [*op.args[0].members[:2], offset, *sizes, *strides])
+
+
+def _allocation(side: Side, type_: t.Type, loc: Location) -> tuple[t.MemRef, int, int, int]:
+    """The type of a whole buffer, and its size, alignment and address space."""
+    if not isinstance(type_, t.MemRef) or None in type_.shape or type_.strides is not None:
+        raise Unsupported(f"a buffer of the type {t.spell(type_)}", loc)
+    element = side.layout(type_.element, loc)
+    size = element.size * prod(size or 0 for size in type_.shape)
+    return type_, size, element.align, side.pointer(type_.space, loc).space
+
+
+@memref.op("alloca", "index* -> M", "( %* ) {} : M")
+def _alloca(op: Site) -> Value:
+    type_, size, align, space = _allocation(op.side, op.result_type, op.loc)
+    if op.args:
+        raise op.invalid("has more sizes than its type leaves open")
+    op.ignore("operandSegmentSizes")
+    pointer = op.side.memory.alloca(op.b, size, op.power_of_two("alignment", align), space)
+    return descriptor(op.side, op.b, type_, pointer, pointer)
+
+
+def attributions(side: Side, b: Builder, function: Symbol, attributes: Attributes) -> list[Typed]:
+    """The buffers that a `gpu.func` declares. Those of the workgroup are named as the conversion to LLVM names them."""
+    shared, found = attributes.integer("workgroup_attributions", 0), []
+    for name in ("workgroup_attrib_attrs", "private_attrib_attrs"):
+        if not isinstance(given := attributes.take(name, []), list) or any(given):
+            raise attributes.unsupported("with attributes on its attributions")
+    extra = function.body[0].arguments[len(function.signature.inputs) :] if function.op.name == "gpu.func" else []
+    for index, argument in enumerate(extra):
+        assert argument.type
+        type_, size, align, space = _allocation(side, argument.type, argument.loc)
+        if index < shared:
+            pointer = side.memory.variable(b, f"__wg_{function.name}_{index}", space, size, align)
+        else:
+            pointer = side.memory.alloca(b, size, align, space)
+        found.append(Typed(type_, descriptor(side, b, type_, pointer, pointer)))
+    return found
+
+
+def _global_form(p: Parser, op: Operation) -> None:
+    headers.keywords(p, op)
+    op.attributes["type"] = TypeAttribute(formats.follow(p, op, ": M")["M"])
+    if p.accept("=") and not p.accept("uninitialized"):
+        op.attributes["initial_value"] = p.attribute()
+    p.attributes(op)
+
+
+memref.symbol("global", _global_form)
+
+
+def find_global(op: Site, attribute: str, kind: str) -> Symbol:
+    name = op.text(attribute)
+    symbol = op.function.symbol.find(name)
+    if not symbol or symbol.op.name != kind:
+        raise op.invalid(f"names @{name}, which is not a {kind} of this module")
+    return symbol
+
+
+def variable(
+    op: Site, symbol: Symbol, attributes: Attributes, element: t.Type, size: int, align: int, space: int
+) -> Value:
+    """The address of a global. What a mutable one held at the start of the program says nothing about a call."""
+    constant, contents = attributes.flag("constant"), None
+    initial = attributes.take("value" if "value" in attributes.left else "initial_value", False)
+    if constant and (symbol.body or initial is not False):
+        leaf = ir.leaves(op.side.type(element, op.loc))[0] if isinstance(element, ir.Int | ir.Float) else None
+        if not isinstance(initial, Literal) or not leaf or leaf.width not in (8, 16, 32, 64) or size > _MAX_CONTENTS:
+            raise attributes.unsupported("with this initialiser")
+        numbers = scalars.literal_bits(attributes, initial, leaf, size * 8 // leaf.width)
+        contents = [byte for bits in numbers for byte in bits.to_bytes(leaf.width // 8, "little")]
+    align = attributes.power_of_two("alignment", align)
+    attributes.ignore(*headers.HARMLESS)
+    attributes.finish()
+    return op.side.memory.variable(op.b, symbol.name, space, size or None, align, constant, contents)
+
+
+@memref.op("get_global", "-> M", "#name : M {}")
+def _get_global(op: Site) -> Value:
+    symbol = find_global(op, "name", "memref.global")
+    attributes = symbol.attributes
+    if attributes.type("type") != op.result_type:
+        raise op.invalid(f"must have the type of @{symbol.name}")
+    type_, size, align, space = _allocation(op.side, op.result_type, op.loc)
+    pointer = variable(op, symbol, attributes, type_.element, size, align, space)
+    return descriptor(op.side, op.b, type_, pointer, pointer)

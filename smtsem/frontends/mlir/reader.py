@@ -1,0 +1,160 @@
+"""Finds the pairs of functions in MLIR text, and makes a problem of each."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from smtsem.errors import InputError, Source, Unsupported, did_you_mean
+from smtsem.frontends.mlir import signature
+from smtsem.frontends.mlir.launch import fits, take_launch
+from smtsem.frontends.mlir.parser import parse
+from smtsem.frontends.mlir.side import Common, Side
+from smtsem.frontends.mlir.site import i32
+from smtsem.frontends.mlir.symbols import Symbol, functions
+from smtsem.frontends.mlir.target import describe, wave_sizes
+from smtsem.ir import nodes as n
+from smtsem.ir.builder import Builder
+from smtsem.ir.problem import Problem, Rewrite, Settings
+from smtsem.ir.types import VOID
+from smtsem.lowering.fastmath import FastMath, Licences, attempt
+from smtsem.lowering.limits import bounded_stack
+from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.speclang.library import Library
+
+_SOURCE_NAME = re.compile(r"src(?P<suffix>[_.0-9].*|)|(?P<prefix>.+[_.])src")
+_TARGET_NAME = re.compile(r"tgt(?P<suffix>[_.0-9].*|)|(?P<prefix>.+[_.])tgt")
+
+
+def read(source: Source, settings: Settings) -> list[Rewrite]:
+    """One rewrite for each `@src` and `@tgt`, `@src_name` and `@tgt_name`, or `@name_src` and `@name_tgt`."""
+    pairs = []
+    for part in parse(source):
+        defined = functions(part)
+        for function in defined:
+            if match := _SOURCE_NAME.fullmatch(function.name):
+                pairs.append((function, _partner(function, match, "tgt", defined)))
+            elif match := _TARGET_NAME.fullmatch(function.name):
+                _partner(function, match, "src", defined)
+    return _rewrites(pairs, settings)
+
+
+def _partner(function: Symbol, match: re.Match[str], role: str, defined: Sequence[Symbol]) -> Symbol:
+    """The function with the other role's name: in the same module, or else the only one in this part of the file."""
+    name = f"{match['prefix'] or ''}{role}{match['suffix'] or ''}"
+    named = [other for other in defined if other.name == name]
+    found = [other for other in named if other.parent is function.parent] or named
+    if len(found) != 1:
+        hint = did_you_mean(name, (other.name for other in defined if other is not function and other.name != name))
+        raise InputError(f"@{function.name} has {'more than one' if found else 'no'} @{name}", function.op.loc, hint)
+    return found[0]
+
+
+def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
+    """One rewrite for each function of `before`. A private one that is gone is checked through its callers."""
+    old = [functions(part) for part in parse(before)]
+    new = old if after == before else [functions(part) for part in parse(after)]
+    if len(old) != len(new):
+        old, new = [[f for part in old for f in part]], [[f for part in new for f in part]]
+    pairs: list[tuple[Symbol, Symbol | None]] = []
+    for sources, targets in zip(old, new, strict=True):
+        named, known = defaultdict(list), {function.path for function in sources}
+        for function in targets:
+            named[function.name].append(function)
+        for function in sources:
+            if named[function.name]:
+                pairs.append((function, _counterpart(function, named[function.name], sources, known)))
+            elif not function.is_private:
+                pairs.append((function, None))
+    return _rewrites(pairs, settings)
+
+
+def _counterpart(
+    function: Symbol, candidates: Sequence[Symbol], sources: Sequence[Symbol], known: set[tuple[str, ...]]
+) -> Symbol:
+    """The conversion to SPIR-V puts the new function in a module named after the gpu.module, beside it or inside it.
+
+    It leaves the old function, or an empty one, in its place.
+    """
+    fresh = [other for other in candidates if other.op.name == "spirv.func" and other.path not in known]
+    *outer, name = function.path
+    spirv = [f"__spv__{module}" for module in outer[-1:]]
+    converted = [other for other in fresh if other.path in ((*outer[:-1], *spirv, name), (*outer, *spirv, name))]
+    found = converted or [other for other in candidates if other.path == function.path] or candidates
+    if len(found) == 1:
+        return found[0]
+    twins = [other for other in sources if other.path == function.path]
+    if len(twins) != len(found):
+        raise InputError(f"the other file has {len(found)} functions named @{function.name}", function.op.loc)
+    return found[twins.index(function)]
+
+
+def _rewrites(pairs: Sequence[tuple[Symbol, Symbol | None]], settings: Settings) -> list[Rewrite]:
+    uses, rewrites = Counter(source.name for source, _ in pairs), []
+    for source, target in pairs:
+        name, loc = source.name, source.op.loc
+        name += f"[line {loc.line}]" if uses[name] > 1 else ""
+        if target:
+            build, sizes = partial(_problem, source, target, settings), wave_sizes((target, source), settings.chip)
+            rewrites.append(Rewrite(name, loc, build, sizes, unchanged=source.text() == target.text()))
+        else:
+            rewrites.append(Rewrite(name, loc, partial(_missing, source)))
+    return rewrites
+
+
+def _missing(source: Symbol, lanes: int | None) -> Problem:
+    raise Unsupported(f"@{source.name} is defined only in {source.op.loc.source.name}", source.op.loc)
+
+
+def _problem(source: Symbol, target: Symbol, settings: Settings, lanes: int | None) -> Problem:
+    with bounded_stack(source.op.loc):
+        return attempt(partial(_build, source, target, settings, lanes), source is target)
+
+
+def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None, licences: Licences) -> Problem:
+    machine = describe(source, target, settings.chip, signature.converted_index(source, target))
+    launch, claimed = (take_launch(function, function.attributes) for function in (source, target))
+    if not launch.covers(claimed):
+        raise Unsupported("a target that declares another size for its workgroups or grid", target.op.loc)
+    if claimed.kernel and not launch.kernel:
+        raise Unsupported("a target that is a kernel, where the source is not", target.op.loc)
+    standard = Library(Settings(), lanes, machine.chip) if settings.libraries else None
+    library = Library(settings, lanes, machine.chip)
+    common = Common(library, Pointers(machine.pointer_widths), FastMath(library, licences), machine, launch, standard)
+    sides = Side(common, is_source=True), Side(common, is_source=False)
+    arguments = signature.arguments(sides[0], source, target)
+
+    def lower(side: Side, function: Symbol) -> n.Function:
+        b = Builder(function.name, function.op.loc)
+
+        def observed(value: n.Value) -> tuple[n.Operand, ...]:
+            common.memory.escape(b, value, captures=False)
+            return value.visible
+
+        args = signature.bind(side, b, arguments, source, function)
+        if function is target and claimed.items:
+            b.assume(fits(b, library, launch, claimed.items), "the workgroup is not of the size that is declared")
+        result = side.body(function, b, args, observed)
+        common.memory.seal(b)
+        return library.finish(b, result, kernel=launch.kernel)
+
+    old, new = lower(sides[0], source), lower(sides[1], target)
+    signature.check_results(source, target, old.result, new.result)
+
+    b = Builder("precondition", source.op.loc)
+    signature.require_valid(sides[0], b, arguments)
+    if any(launch.block) or launch.items or claimed.items or any(side.reads_position for side in sides):
+        library.call(b, "workgroup.launch", launch.shape)
+    for axis in sorted(common.grid_axes):
+        count = library.call(b, "workgroup.count", [axis, i32(0)])
+        b.emit(n.Require(b.op("sle", 1, n.Const(32, 0), count.scalar)))
+    if launch.items:
+        b.emit(n.Require(fits(b, library, launch, launch.items)))
+    needed = bool(b.instrs)
+    b.end(n.Return(()))
+    precondition = library.finish(b, VOID) if needed else None
+    inputs = tuple(each for argument in arguments for each in argument.inputs)
+    problem = Problem(inputs, old, new, lanes, settings.active or "any", precondition, library.assumptions)
+    return common.memory.finish(problem)

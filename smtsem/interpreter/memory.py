@@ -1,0 +1,143 @@
+"""Memory during one run: what was stored, and who touched what. `ir.memory` describes the regions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from smtsem.interpreter.lanes import Bits
+from smtsem.interpreter.world import World
+from smtsem.ir import names
+from smtsem.ir.memory import PRIVATE, PUBLIC, cell_size
+from smtsem.ir.problem import Problem
+
+WAVE = -1
+Cell = tuple[int, int]
+"""The owner, which is a lane for private memory and otherwise `WAVE`, and the address."""
+
+_cell_size = lru_cache(maxsize=16)(cell_size)
+
+
+class Snapshot(NamedTuple):
+    """What other code can see at one moment."""
+
+    epoch: int
+    stores: dict[Cell, Bits]
+
+
+class Access(NamedTuple):
+    lane: int
+    origin: int
+    cells: list[Cell]
+
+
+class Memory:
+    def __init__(self, problem: Problem, world: World) -> None:
+        self._problem = problem
+        self._world = world
+        self.public: dict[Cell, Bits] = {}
+        self.kept: dict[Cell, Bits] = {}
+        """Stores to restricted and private memory, which outlast observations."""
+        self.writers: list[int] = []
+        """The mask of each observation that wrote memory."""
+        self.origins: dict[Cell, dict[int, bool]] = {}
+        """For each cell, the origins that touched it, and whether they stored."""
+        self.loaded = False
+        self._touches: dict[Cell, tuple[int, int]] = {}
+        """The lanes that touched each cell in this epoch, and those of them that stored."""
+        self._masks: set[tuple[int, bool, bool]] = set()
+        """Each use of public memory: its mask, whether it wrote, and whether it was an observation."""
+
+    @cached_property
+    def size(self) -> int:
+        """The bytes in a cell."""
+        return _cell_size(self._problem)
+
+    @property
+    def epoch(self) -> int:
+        return len(self.writers)
+
+    @property
+    def unordered(self) -> bool:
+        """Whether an observation and another use of memory ran in two arms, so that their order is arbitrary."""
+        return any(
+            observes and (writes or stores) and not mask & other
+            for mask, writes, observes in self._masks
+            for other, stores, _ in self._masks
+        )
+
+    def access(self, lane: int, origin: int, address: int, width: int) -> Access:
+        owner = lane if origin & PRIVATE else WAVE
+        return Access(lane, origin, [(owner, (address + at) % 2**64) for at in range(0, width // 8, self.size)])
+
+    def initial(self, epoch: int, address: int) -> Bits:
+        if self._world.lookup(names.poison_of(names.MEMORY), (epoch, address), 1):
+            return None
+        return self._world.lookup(names.MEMORY, (epoch, address), 8 * self.size)
+
+    def load(self, access: Access, undef: Callable[[int], Bits]) -> Bits:
+        """`undef` gives the lane's whole value, for the cells of private memory that were never stored."""
+        width = 8 * self.size
+        public = access.origin & PUBLIC and access.cells[0][0] == WAVE
+        stores = self.public if public else self.kept
+        if access.cells[0][0] == WAVE:
+            self.loaded = True
+        elif any(cell not in stores for cell in access.cells):
+            for cell, part in zip(access.cells, self._split(undef(access.lane), len(access.cells)), strict=True):
+                stores.setdefault(cell, part)
+        value = 0
+        for index, cell in enumerate(access.cells):
+            part = stores[cell] if cell in stores else self.initial(self.epoch if public else 0, cell[1])
+            if part is None:
+                return None
+            value |= part << index * width
+        return value
+
+    def store(self, access: Access, value: Bits) -> None:
+        stores = self.public if access.origin & PUBLIC and access.cells[0][0] == WAVE else self.kept
+        stores.update(zip(access.cells, self._split(value, len(access.cells)), strict=True))
+
+    def _split(self, value: Bits, count: int) -> list[Bits]:
+        width = 8 * self.size
+        return [None if value is None else (value >> index * width) % (1 << width) for index in range(count)]
+
+    def clash(self, accesses: Sequence[Access], stores: bool) -> int | None:
+        """Records the origins. Returns a lane whose access meets one that it may not alias, if there is one."""
+        for lane, origin, cells in accesses:
+            for cell in cells:
+                seen = self.origins.setdefault(cell, {})
+                for other, stored in seen.items():
+                    if not origin & other and (stores or stored):
+                        return lane
+                seen[origin] = stores or seen.get(origin, False)
+        return None
+
+    def races(self, accesses: Sequence[Access], stores: bool) -> bool:
+        """Records one instruction's accesses. Returns whether the outcome rests on lanes running in lock step."""
+        found = False
+        lanes: dict[Cell, int] = {}
+        starts: dict[Cell, Cell] = {}
+        for lane, _, cells in accesses:
+            for cell in cells:
+                touched, stored = self._touches.get(cell, (0, 0))
+                if (touched if stores else stored) & ~(1 << lane):
+                    found = True
+                if stores and starts.setdefault(cell, cells[0]) != cells[0]:  # stores that overlap in part
+                    found = True
+                lanes[cell] = lanes.get(cell, 0) | 1 << lane
+        for cell, mask in lanes.items():
+            touched, stored = self._touches.get(cell, (0, 0))
+            self._touches[cell] = touched | mask, stored | (mask if stores else 0)
+        if mask := sum(1 << access.lane for access in accesses if access.origin & PUBLIC):
+            self._masks.add((mask, stores, False))
+        return found
+
+    def observe(self, mask: int, writes: bool) -> Snapshot:
+        snapshot = Snapshot(self.epoch, dict(self.public))
+        self._masks.add((mask, writes, True))
+        if writes:
+            self.writers.append(mask)
+            self.public.clear()
+            self._touches.clear()
+        return snapshot

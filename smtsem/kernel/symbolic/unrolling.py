@@ -1,0 +1,33 @@
+"""Loops, followed iteration by iteration."""
+
+from __future__ import annotations
+
+from smtsem.ir import nodes as n
+from smtsem.kernel.symbolic.executor import Executor, Frame
+from smtsem.kernel.symbolic.paths import Path
+
+FREE_ITERATIONS = 130
+
+
+def unroll(x: Executor, frame: Frame, loop: n.Loop, bound: int, *, strict: bool = False) -> bool:
+    """Stops the run, and returns False, if some lane may want more than `bound` iterations.
+
+    Unless `strict`, an iteration that no lane can leave hardly counts: a loop with constant limits just runs.
+    """
+    header = loop.header.label
+    iteration = spent = 0
+    last: Path | None = None
+    while (path := x.take(frame, header)) is not None:
+        if last is not None:
+            spent += strict or path.guard is not last.guard or path.env == last.env
+            spent = bound if iteration >= FREE_ITERATIONS * bound else spent
+        if spent >= bound:
+            x.mask = path.guard.mask
+            x.stop_if("cutoff", x.g.true, "", loop.header.end.loc)
+            return False
+        frame.pending[header] = [path]
+        x.trail.append(iteration)
+        x.region(frame, loop.body)
+        x.trail.pop()
+        iteration, last = iteration + 1, path
+    return True

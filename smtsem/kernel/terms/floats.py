@@ -1,0 +1,82 @@
+"""Floating-point terms. Their arithmetic is left to the solver; here are the bit patterns around it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from smtsem.ir.types import Float
+from smtsem.kernel.terms.term import Term, by_id, ones
+
+if TYPE_CHECKING:
+    from smtsem.kernel.terms.graph import Graph
+
+COMMUTATIVE = frozenset({"fadd", "fmul", "minimum", "maximum", "minimumnum", "maximumnum", "foeq", "funo"})
+FROM_INTEGER = frozenset({"sitofp", "uitofp"})
+
+
+def operation(g: Graph, _: str, args: tuple[Term, ...], width: int, data: Any) -> Term | None:
+    """Which NaN an operand is cannot matter to a `float` term, so it looks through the choice."""
+    if data[0] in FROM_INTEGER:
+        return None
+    plain = [arg.args[0] if arg.op == "nan" and arg.data == data[1] else arg for arg in args]
+    return g.node("float", tuple(sorted(plain, key=by_id) if data[0] in COMMUTATIVE else plain), width, data)
+
+
+def exact_reciprocal(g: Graph, divisor: Term, format_: Float) -> Term | None:
+    """For a constant power of two, the factor that gives the same quotient, which is far easier for a solver."""
+    if not g.simplify or divisor.op != "const" or divisor.data & ones(format_.fraction):
+        return None
+    sign, exponent = divmod(divisor.data >> format_.fraction, 1 << format_.exponent)
+    inverse = ones(format_.exponent) - 1 - exponent
+    if exponent < 1 or inverse < 1:
+        return None
+    g.used.add("division by a power of two")
+    return g.const(format_.width, (sign << format_.exponent | inverse) << format_.fraction)
+
+
+def is_nan(g: Graph, bits: Term, format_: Float) -> Term:
+    infinity = g.const(format_.width - 1, ones(format_.exponent) << format_.fraction)
+    return g.ult(infinity, g.extract(bits, 0, format_.width - 1))
+
+
+def chosen_nan(g: Graph, term: Term) -> Term:
+    """The NaN that a `nan` term's choice picks, as `ir.nodes.FloatOp` lays it down."""
+    raw, choice, *operands = term.args
+    given, result = raw.data[1], term.data
+    fraction = g.const(result.fraction, 0)
+    for number, operand in enumerate(operands):
+        shift = result.fraction - given.fraction
+        payload = g.extract(operand, max(0, -shift), min(result.fraction, given.fraction))
+        payload = g.concat(g.const(shift, 0), payload) if shift > 0 else payload
+        picked = g.and_(g.equals(g.extract(choice, 2, 2), number), is_nan(g, operand, given))
+        fraction = g.ite(picked, payload, fraction)
+    quiet = g.op("or", fraction, g.const(result.fraction, 1 << (result.fraction - 1)))
+    unchanged = g.and_(g.extract(choice, 1, 1), g.not_(g.equals(fraction, 0)))
+    return g.concat(g.ite(unchanged, fraction, quiet), g.const(result.exponent, -1), g.extract(choice, 0, 1))
+
+
+def signs_apart(g: Graph, term: Term) -> tuple[Term, Term]:
+    """An equal term, and the `float` term in it. That one stays the same when a negation moves or factors commute.
+
+    So even as an uninterpreted function, it tells that -a * b is -(a * b), and a - b is a + -b.
+    """
+    op, format_, result = term.data
+    if op not in ("fadd", "fsub", "fmul", "fdiv", "fma"):
+        return term, term
+    top = format_.width - 1
+    preferred = g.const(format_.width, ones(format_.exponent + 1) << (format_.fraction - 1))
+
+    def signed(bits: Term, sign: Term) -> Term:
+        return g.ite(is_nan(g, bits, format_), preferred, g.concat(g.extract(bits, 0, top), sign))
+
+    args, signs = term.args, [g.extract(arg, top, 1) for arg in term.args]
+    product = g.op("xor", *signs[:2])
+    if op in ("fadd", "fsub"):
+        op, signs = "fadd", [signs[0], signs[1] if op == "fadd" else g.not_(signs[1])]
+    elif op == "fma":
+        sizes = [signed(arg, g.false) for arg in args[:2]]
+        args, signs = (g.op("umin", *sizes), g.op("umax", *sizes), args[2]), [product, g.false, signs[2]]
+    else:
+        signs = [g.false, g.false]
+    inner = g.node("float", tuple(map(signed, args, signs)), term.width, (op, format_, result))
+    return signed(inner, product) if op in ("fmul", "fdiv") else inner, inner

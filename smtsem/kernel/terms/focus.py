@@ -1,0 +1,59 @@
+"""Keeps what lies near a change, and makes unknowns of the rest. The result is weaker, so it can only prove."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Collection
+
+from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.substitute import substitute
+from smtsem.kernel.terms.term import Term, subterms
+
+
+def is_logic(term: Term) -> bool:
+    """Poison and masks travel through these, all the way from a change to the observations."""
+    return term.width == 1 and term.op in ("and", "or", "not", "ite", "at", "fold")
+
+
+def positional(terms: list[Term]) -> set[Term]:
+    """Those that are computed from a lane's number and constants alone."""
+    found: set[Term] = set()
+    for term in terms:
+        if term.op != "apply" and found.issuperset(term.args):
+            found.add(term)
+    return found
+
+
+def focus(g: Graph, formula: Term, changed: Collection[Term], size: int, *, all_logic: bool) -> Term:
+    """`formula` with the `changed` terms and their `size` nearest neighbours intact, and the logic that uses them."""
+    terms = subterms([formula])
+    users: dict[Term, list[Term]] = defaultdict(list)
+    for term in terms:
+        for arg in term.args:
+            users[arg].append(term)
+    kept = {term for term in terms if term in changed and not is_logic(term)}
+    kept |= {term for term in terms if term.op == "eq" and not kept.isdisjoint(term.args)}
+    work, limit = deque(term for term in terms if term in kept), len(kept) + size
+    while work and len(kept) < limit:
+        term = work.popleft()
+        # An input has users all over the program, and most have nothing to do with the change.
+        for other in (*term.args, *(users[term] if len(users[term]) <= 8 else ())):
+            if other not in kept and other.op != "const" and (other in term.args or not is_logic(other)):
+                kept.add(other)
+                work.append(other)
+    kept.update([term.args[0] for term in kept if term.op == "nan"])  # the two are one operation
+    for term in filter(is_logic, terms):
+        if all_logic or term in changed or any(arg in kept and not _is_plain(arg) for arg in term.args):
+            kept.add(term)
+    kept |= positional(terms)
+    unknowns = {
+        term: g.apply(f"unchanged #{term.id}", term.width, *[g.lane()] * term.free)
+        for term in terms
+        if term.args and term.free <= 1 and term not in kept and not _is_plain(term)
+    }
+    return substitute(g, formula, unknowns)
+
+
+def _is_plain(term: Term) -> bool:
+    """Costs the solver nothing, and ties the rest together."""
+    return term.op == "apply" or (term.op == "fold" and term.data[0] == "first")

@@ -1,0 +1,1 @@
+"""What constructs mean, once for every front end."""

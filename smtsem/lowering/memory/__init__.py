@@ -1,0 +1,1 @@
+"""Pointers, objects and mem2reg, lowered onto plain loads and stores."""

@@ -1,0 +1,99 @@
+"""One attempt to decide a problem: the clock, the concrete evidence so far, and the judging of candidates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from smtsem.errors import InputError, Location
+from smtsem.interpreter.replay import Replay, replay
+from smtsem.interpreter.sampling import worlds
+from smtsem.interpreter.world import World
+from smtsem.ir.problem import Problem
+from smtsem.kernel.symbolic.context import Context, Deadline
+from smtsem.kernel.terms.term import Term
+from smtsem.search.confirm import confirm
+from smtsem.search.obligations import WRONG, Obligations
+from smtsem.search.outcome import Options
+from smtsem.search.queries import Goal
+from smtsem.search.search import Search
+
+SAMPLE_FUEL = 4_000
+"""Instructions for one sample."""
+BATCHES = ((12, 25_000), (200, 70_000), (1_000, 700_000))
+"""Samples and instructions in all: before the solver's first round, its second and its third."""
+
+
+class Refuted(Exception):
+    def __init__(self, world: World, replayed: Replay, method: str) -> None:
+        self.world = world
+        self.replayed = replayed
+        self.method = method
+
+
+def empty_choice(loc: Location | None) -> InputError:
+    return InputError(
+        "this choose can have nothing to choose from", loc, "weaken its condition, or guard it with an if"
+    )
+
+
+def at_line(why: str, loc: Location | None) -> str:
+    return f"{why} (line {loc.line} of {loc.source.name})" if loc else why
+
+
+class Session:
+    def __init__(self, problem: Problem, options: Options, deadline: Deadline) -> None:
+        self.problem = problem
+        self.options = options
+        self.context = Context(problem, deadline, simplify="simplify" not in options.without)
+        self.declined: Replay | None = None
+        """A run that left the model."""
+        self.doubt: Replay | None = None
+        """A run in which the sides differ, but that is no counterexample."""
+        self.working_on = WRONG
+        self._samples: Iterator[World] | None = None
+        self._batches = 0
+
+    def allows(self, shortcut: str) -> bool:
+        return shortcut not in self.options.without
+
+    def search(self, sides: Obligations, name: str, formula: Term) -> Search:
+        refute = self.problem.lanes is not None  # a counterexample belongs to one size
+        changed = () if formula is self.context.g.false else sides.changed(formula)
+        goal = Goal(name, formula, sides.open_choices, sides.observed if name == WRONG else (), changed, refute)
+        return Search(self.context, goal, self.options, sides.target.choices, self.sample)
+
+    def pursue(self, search: Search, efforts: Sequence[int]) -> bool:
+        """Whether the goal is proved. Raises `Refuted` if a candidate turns out to be a counterexample."""
+        self.working_on = search.goal.name
+        for effort in efforts:
+            for world in search.run(effort):
+                self._judge(world, confirm(self.problem, world, self.context.deadline.left()), "solver")
+        return search.proof is not None
+
+    def sample(self, batch: int = 0) -> None:
+        """Random concrete runs, which find most counterexamples before a solver is loaded. No batch runs twice."""
+        if not (self.allows("sampling") and self.problem.lanes and self._batches <= batch < len(BATCHES)):
+            return
+        self._batches, (count, work) = batch + 1, BATCHES[batch]
+        self._samples = self._samples or worlds(self.problem, self.problem.lanes, 0)
+        to_confirm = 2 * batch  # samples with more choices of the source than a quick replay tries
+        for world in islice(self._samples, count):
+            self.context.deadline.left()
+            found = replay(self.problem, world, budget=24, fuel=SAMPLE_FUEL + 4 * len(self.context.instructions))
+            if found.status == "open" and to_confirm:
+                found, to_confirm = confirm(self.problem, world.copy(), self.context.deadline.left()), to_confirm - 1
+            self._judge(world.copy(), found, "sampling")
+            work -= sum(run.work for run in (found.source, found.target) if run) * max(found.runs, 1)
+            if work < 0:
+                return
+
+    def _judge(self, world: World, found: Replay, method: str) -> None:
+        if found.status == "refuted":
+            raise Refuted(world, found, method)
+        if found.status == "empty choice":
+            raise empty_choice(found.loc)
+        if found.status == "declined":
+            self.declined = self.declined or found
+        elif found.status != "matched" and (found.mismatch or (found.source and found.source.status == "hang")):
+            self.doubt = self.doubt or found

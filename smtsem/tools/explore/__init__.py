@@ -1,0 +1,1 @@
+"""The work of `smtsem run` and `smtsem explore`."""

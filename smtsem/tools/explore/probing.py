@@ -1,0 +1,58 @@
+"""The explorer's questions to the checker, as tasks for a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from smtsem.errors import Unsupported
+from smtsem.frontends.registry import Reading
+from smtsem.interpreter.world import World
+from smtsem.search.outcome import Options
+
+_GRACE_SECONDS = 10.0
+
+
+class Finding(NamedTuple):
+    verdict: str
+    reason: str = ""
+    world: World | None = None
+    """A shrunk counterexample."""
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """Looks for a counterexample to rewrite `index` of `reading` that meets `constraints` and is not among `seen`."""
+
+    reading: Reading
+    index: int
+    lanes: int
+    options: Options
+    constraints: tuple[str, ...] = ()
+    seen: tuple[World, ...] = ()
+
+    @property
+    def seconds(self) -> float:
+        return self.options.timeout + _GRACE_SECONDS
+
+    def run(self) -> Iterator[Finding]:
+        from smtsem.explain.explain import simplest
+        from smtsem.search.decide import decide
+        from smtsem.tools.explore import constraints
+
+        try:
+            problem = self.reading.rewrites[self.index].build(self.lanes)
+            for condition in self.constraints:
+                problem = constraints.requiring(problem, condition, self.reading.settings)
+            problem = constraints.avoiding(problem, self.seen)
+            outcome = decide(problem, self.options)
+        except Unsupported as error:
+            yield Finding("unsupported", str(error))
+            return
+        yield Finding(outcome.verdict, outcome.reason, outcome.counterexample and outcome.counterexample.copy())
+        if outcome.counterexample:
+            yield Finding(outcome.verdict, outcome.reason, simplest(problem, outcome.counterexample)[0])
+
+    def lost(self, why: str, draft: Finding | None) -> Finding:
+        return draft or Finding("unknown", why)

@@ -1,0 +1,115 @@
+"""Makes a stored result again from its input, taking from the folder only what is costly to find and easy to check."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from smtsem.driver.jobs import Answer, Job, located
+from smtsem.driver.result import Result
+from smtsem.errors import InputError, SmtsemError
+from smtsem.ir.problem import Problem
+from smtsem.search.outcome import Outcome
+from smtsem.tools.proofs import evidence
+from smtsem.tools.proofs.proof import Encoding, Proof
+from smtsem.workers.tasks import Split
+
+INCOMPLETE = "this report is incomplete"
+
+
+class Failure(NamedTuple):
+    """`undecided` if it may only be for lack of time."""
+
+    why: str
+    undecided: bool = False
+
+
+def claimed(entry: Mapping[str, Any], job: Job | None = None) -> Result:
+    """What an entry of the manifest says. What it is expected to say is for the input to tell."""
+    stated = {key: entry[key] for key in ("file", "name", "lanes", "verdict", "expected", "variants", "active")}
+    result = Result(**stated, line=0, reason=entry["reason"], assumptions=tuple(entry["assumptions"]))
+    if not job:
+        return result
+    return replace(result, line=job.rewrite.loc.line, expected=job.rewrite.expected, chip=job.reading.settings.chip)
+
+
+@dataclass(frozen=True)
+class Rederive:
+    """A task. `world` is the stored witness or counterexample."""
+
+    job: Job
+    entry: Mapping[str, Any]
+    world: Mapping[str, Any] | None
+
+    @property
+    def seconds(self) -> float:
+        return 2 * self.job.seconds
+
+    def run(self) -> Iterator[Proof | Failure]:
+        try:
+            found = self._derived()
+        except SmtsemError as error:
+            found = Failure(located(error))
+        if isinstance(found, Proof):
+            remarks = [text for text in self.entry["warnings"] if text.startswith(INCOMPLETE)]
+            found = replace(found, warnings=tuple(dict.fromkeys([*found.warnings, *remarks])))
+        yield found
+
+    def lost(self, why: str, draft: Proof | Failure | None) -> Proof | Failure:
+        return draft or Failure(why, undecided=True)
+
+    def _derived(self) -> Proof | Failure:
+        stated = Proof.of(claimed(self.entry, self.job))
+        if stated.verdict == "refuted":
+            return self._refutation(stated)
+        if not stated.holds:
+            return replace(stated, warnings=tuple(self.entry["warnings"]))
+        job = _Again(**evidence.recording(self.job), task=self)
+        # A job without a size goes about a proof for every size otherwise than one that is asked for it.
+        *_, answer = (job if (job.lanes, stated.lanes) == (None, "all") else replace(job, lanes=stated.lanes)).run()
+        if isinstance(answer, Split):
+            *_, answer = replace(job, lanes="all").run()
+        if isinstance(answer, InputError):
+            raise answer
+        assert not isinstance(answer, Split)
+        if answer.verdict != stated.verdict:
+            why = f"it now comes out {answer.verdict}" + f": {answer.reason}" * bool(answer.reason)
+            return Failure(why, undecided=answer.verdict in ("unknown", "bounded"))
+        return Proof.of(answer)
+
+    def _refutation(self, stated: Result) -> Proof | Failure:
+        if not self.world or stated.lanes == "all":
+            return Failure("its counterexample is missing")
+        problem = self.job.rewrite.build(stated.lanes)
+        result = replace(stated, active=problem.active, assumptions=problem.assumptions)
+        proof = evidence.bare(self.job, problem, Outcome("refuted"), result)
+        try:
+            return evidence.refuted_by(proof, problem, self.world, self.job.options.timeout)
+        except InputError as error:
+            return Failure(
+                f"its counterexample does not refute it: {error.message}", error.message == evidence.UNSETTLED
+            )
+
+
+@dataclass(frozen=True)
+class _Again(Job):
+    task: Rederive = field(kw_only=True)
+
+    def conclude(self, problem: Problem, outcome: Outcome, result: Result) -> Iterator[Answer]:
+        entry, world, seconds = self.task.entry, self.task.world, self.options.timeout
+        if result.verdict != entry["verdict"]:
+            yield result
+            return
+        proof = evidence.bare(self, problem, outcome, result)
+        if world:
+            try:
+                proof = evidence.witnessed_by(proof, problem, world, seconds)
+            except InputError as error:
+                raise InputError(f"its witness is none: {error.message}") from None
+        elif proof.verdict == "proved" and evidence.with_witness(proof, problem, outcome.witness, seconds).world:
+            raise InputError("its witness is missing")
+        if stored := entry.get("unsimplified"):
+            encoding = Encoding(*(stored[name] for name in Encoding._fields))
+            proof = evidence.written_again(proof, self.rewrite, problem, encoding, seconds)
+        yield proof
