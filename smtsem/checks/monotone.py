@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterator, MutableMapping
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import InputError
 from smtsem.interpreter.replay import replay
 from smtsem.interpreter.world import World
@@ -18,7 +19,6 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Active, Input, Problem
 from smtsem.ir.types import Int
 from smtsem.kernel.symbolic.context import sees_poison
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 
 SECONDS = 2.0

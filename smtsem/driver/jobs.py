@@ -121,7 +121,7 @@ class Job:
         yield replace(self._open(f"{why}{tried}; give the sizes with --lanes"), seconds=time.perf_counter() - start)
 
     def _decide(self, lanes: int | None, options: Options) -> tuple[Problem, Outcome, Result]:
-        from smtsem.search.decide import decide
+        from smtsem.checks.refinement import decide
 
         start = time.perf_counter()
         problem = self.rewrite.build(lanes)
@@ -165,7 +165,7 @@ def preload(jobs: Sequence[Job]) -> None:
     if len(jobs) >= _MANY:
         from smtsem.kernel.solver import z3_solver
 
-        for module in ("search.decide", "explain.explain", "explain.conditions"):
+        for module in ("checks.refinement", "explain.explain", "explain.conditions"):
             importlib.import_module(f"smtsem.{module}")
         z3_solver.version()
 

@@ -90,7 +90,7 @@ class _Search:
 
     def _decide(self, problem: Problem) -> Outcome:
         """The checker goes by the clock on the wall. If it got less than half of that, it has another turn."""
-        from smtsem.search.decide import decide
+        from smtsem.checks.refinement import decide
 
         outcome = Outcome("unknown")
         for _ in range(2):

@@ -83,7 +83,7 @@ def _sample(problem: Problem, world: World, judged: Replay, deadline: float) -> 
 
 def _ask(problem: Problem, judged: Replay, deadline: float) -> World | None:
     """Asks the checker for a counterexample without poison in the inputs and, if it can, without UB in the target."""
-    from smtsem.search.decide import decide
+    from smtsem.checks.refinement import decide
 
     stricter = strengthen.without_poison(problem)
     if judged.reason == compare.UB:

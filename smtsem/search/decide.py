@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from smtsem.checks import vacuity
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import MAX_LANES
-from smtsem.kernel.symbolic.context import Deadline, OutOfTime, deep_recursion
+from smtsem.kernel.symbolic.context import Deadline, OutOfTime
 from smtsem.search.bounded import Unrolled
 from smtsem.search.outcome import Options, Outcome
 from smtsem.search.prover import Prover
@@ -18,26 +17,14 @@ BOUNDS = (2, 4, 8, 16, 32, 64, MAX_LANES + 1)
 _SIZES = (64, 32, *[size for size in range(1, MAX_LANES + 1) if size not in (32, 64)])
 
 
-def decide(problem: Problem, options: Options) -> Outcome:
-    """Raises `InputError` if a `choose` can have nothing to choose from."""
-    deadline = Deadline(options.timeout)
-    with deep_recursion():
-        outcome = _refines(problem, options, deadline)
-        if outcome.verdict != "proved":
-            return outcome
-        return vacuity.examine(
-            problem, outcome, lambda other: _refines(other, replace(options, record=False), deadline)
-        )
-
-
-def _refines(problem: Problem, options: Options, deadline: Deadline) -> Outcome:
+def refines(problem: Problem, options: Options, deadline: Deadline) -> Outcome:
     outcome = _Decision(Session(problem, options, deadline)).reach()
     if problem.lanes or not options.every_size or outcome.verdict in ("proved", "refuted"):
         return outcome
     # No argument covers all sizes at once, but there are only so many of them.
     proofs = []
     for size in _SIZES:
-        outcome = _refines(replace(problem, lanes=size), options, deadline)
+        outcome = refines(replace(problem, lanes=size), options, deadline)
         if outcome.verdict == "refuted":
             return outcome
         if outcome.verdict != "proved":

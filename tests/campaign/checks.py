@@ -8,13 +8,13 @@ from itertools import islice
 from typing import NamedTuple
 from unittest import mock
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import NeedsSize, Unsupported
 from smtsem.interpreter.replay import replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.ir import flow
 from smtsem.ir.nodes import Undef
 from smtsem.search import cut_points
-from smtsem.search.decide import decide
 from smtsem.search.outcome import SHORTCUTS, Options, Outcome
 from tests.campaign import enumeration
 from tests.support.agreement import assert_executors_agree

@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import NeedsSize
 from smtsem.search import cut_points
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from tests.campaign.checks import HOLDS, REFUTERS, attack
 from tests.support import llvm, specs

@@ -4,9 +4,9 @@ from unittest import mock
 
 import pytest
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import InputError
 from smtsem.search import bounded
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from tests.campaign.checks import HOLDS, attack
 from tests.support import llvm

@@ -67,7 +67,7 @@ def run(arguments, stop=None):
 
 def sweep(entry, *arguments):
     """`entry` is part of the line that is printed for each result."""
-    importlib.import_module("smtsem.search.decide")
+    importlib.import_module("smtsem.checks.refinement")
     _, whole, places = run(arguments)
     assert "\r\x1b[K[" in whole.getvalue() and len(places) > 100
     for place in places:

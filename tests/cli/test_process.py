@@ -114,7 +114,7 @@ def test_the_parent_imports_nothing_heavy():
         "jinja2",
         "multiprocessing",
         "distributed",
-        "smtsem.search.decide",
+        "smtsem.checks.refinement",
         "smtsem.frontends.llvm",
         "smtsem.frontends.mlir",
     }

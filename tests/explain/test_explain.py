@@ -9,12 +9,12 @@ from unittest import mock
 
 import pytest
 
+from smtsem.checks.refinement import decide
 from smtsem.explain.conditions import conditions
 from smtsem.explain.explain import explain
 from smtsem.interpreter import compare
 from smtsem.interpreter.replay import replay
 from smtsem.report import counterexample
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options, Outcome
 from tests.support import scenes
 from tests.support.cli import ROOT, smtsem
@@ -232,7 +232,7 @@ def test_holds_if_gives_the_checker_another_turn_when_the_machine_is_busy():
         "transform t(noundef x: i32) { source { return x } target { return x[0] } }", active="full"
     )
     problem = rewrite.build(2)
-    with mock.patch("smtsem.search.decide.decide", starved_at_first):
+    with mock.patch("smtsem.checks.refinement.decide", starved_at_first):
         found = conditions(rewrite, problem, world(problem, "x=0,1"), seconds=1.5)
     assert found == ((("x is uniform",),), True) and turns[1] > turns[0]
 

@@ -7,10 +7,10 @@ from collections import Counter
 
 import pytest
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import Source
 from smtsem.frontends.registry import Reading
 from smtsem.ir.problem import Settings
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from smtsem.tools.hunt.generator import Generator, Recipe, mutation, pair
 from smtsem.tools.hunt.platforms import PLATFORMS

@@ -6,6 +6,7 @@ from itertools import islice
 import pytest
 
 from smtsem.checks.monotone import monotonicity
+from smtsem.checks.refinement import decide
 from smtsem.interpreter.replay import replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.interpreter.world import World
@@ -13,7 +14,6 @@ from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Settings
 from smtsem.lowering.speclang.catalog import operations
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from tests.support import lane_examples_amdgpu, lane_examples_nvvm, lane_examples_portable
 from tests.support.agreement import assert_executors_agree

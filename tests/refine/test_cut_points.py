@@ -2,7 +2,7 @@
 
 import pytest
 
-from smtsem.search.decide import decide
+from smtsem.checks.refinement import decide
 from smtsem.search.outcome import Options
 from tests.support.specs import build
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import InputError
 from smtsem.interpreter.interpreter import run
 from smtsem.search.confirm import confirm
-from smtsem.search.decide import decide
 from smtsem.search.outcome import SHORTCUTS, Options
 from tests.support.specs import build, rewrites
 

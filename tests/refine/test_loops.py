@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.search.decide import decide
+from smtsem.checks.refinement import decide
 from smtsem.search.outcome import Options
 from tests.support.proving import by_induction
 from tests.support.specs import build, rewrites

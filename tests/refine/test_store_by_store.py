@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
+from smtsem.checks.refinement import decide
 from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from tests.support.llvm import pair, source
 

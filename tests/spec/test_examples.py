@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from smtsem.search.decide import decide
+from smtsem.checks.refinement import decide
 from smtsem.search.outcome import Options
 from tests.support.cli import ROOT
 from tests.support.specs import rewrites

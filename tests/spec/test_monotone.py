@@ -1,9 +1,9 @@
 import pytest
 
 from smtsem.checks import monotone
+from smtsem.checks.refinement import decide
 from smtsem.ir.problem import Settings
 from smtsem.lowering.speclang import catalog
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from tests.support.specs import both_sides, build
 

@@ -18,7 +18,12 @@ from smtsem.cli import invoke
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "smtsem"]
 # Imported once, for the workers of every test to inherit.
-_ENGINE = ("smtsem.search.decide", "smtsem.checks.monotone", "smtsem.kernel.solver.z3_solver", "smtsem.explain.explain")
+_ENGINE = (
+    "smtsem.checks.refinement",
+    "smtsem.checks.monotone",
+    "smtsem.kernel.solver.z3_solver",
+    "smtsem.explain.explain",
+)
 
 
 class Finished(NamedTuple):

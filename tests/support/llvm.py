@@ -1,9 +1,9 @@
 """Checking LLVM IR from a test. In the text, ` | ` stands for a line break."""
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import Source, Unsupported
 from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options, Outcome
 
 AMDGPU = 'target triple = "amdgcn-amd-amdhsa"'

@@ -2,10 +2,10 @@
 
 import subprocess
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import Source
 from smtsem.frontends.mlir import reader
 from smtsem.ir.problem import Settings
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 from tests.support.cli import ROOT, needs
 

@@ -1,7 +1,7 @@
 """Runs one way of proving on its own. In `decide`, a refutation usually comes first, and would hide a fault in it."""
 
+from smtsem.checks.refinement import decide
 from smtsem.kernel.symbolic.context import Deadline, deep_recursion
-from smtsem.search.decide import decide
 from smtsem.search.loops import induction
 from smtsem.search.outcome import Options
 from smtsem.search.prover import Prover

@@ -1,12 +1,12 @@
 """Compiling and running spec text from a test."""
 
+from smtsem.checks.refinement import decide
 from smtsem.errors import Source
 from smtsem.frontends.spec.reader import read
 from smtsem.interpreter.interpreter import run
 from smtsem.interpreter.world import World
 from smtsem.ir import names
 from smtsem.ir.problem import Settings
-from smtsem.search.decide import decide
 from smtsem.search.outcome import Options
 
 

@@ -37,8 +37,8 @@ class Probe:
         return self.options.timeout + _GRACE_SECONDS
 
     def run(self) -> Iterator[Finding]:
+        from smtsem.checks.refinement import decide
         from smtsem.explain.explain import simplest
-        from smtsem.search.decide import decide
         from smtsem.tools.explore import constraints
 
         try:

@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from smtsem.checks import monotone
+from smtsem.checks.refinement import decide
 from smtsem.driver.jobs import Job
 from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError
@@ -27,7 +28,6 @@ from smtsem.kernel.solver.smtlib import Script
 from smtsem.report import counterexample, style
 from smtsem.search import direct
 from smtsem.search.confirm import confirm
-from smtsem.search.decide import decide
 from smtsem.search.outcome import SHORTCUTS, Options, Outcome
 from smtsem.tools.proofs.proof import Encoding, Limits, Proof, Unsimplified
 

@@ -165,7 +165,7 @@ class _Surveyor:
         return False
 
     def _decide(self, notes: Sequence[n.Note], seconds: float) -> Outcome:
-        from smtsem.search.decide import decide
+        from smtsem.checks.refinement import decide
 
         if shorter := probes.without_later_loops(self.problem, notes):
             seconds /= 2
