@@ -9,7 +9,7 @@ import sys
 
 def encode(path: str, lanes: str, active: str) -> str:
     from smtsem.frontends.loading import load
-    from smtsem.frontends.registry import Reading
+    from smtsem.frontends.reading import Reading
     from smtsem.ir.problem import Settings
     from smtsem.search.direct import smtlib
 

@@ -12,7 +12,8 @@ import click
 from smtsem.cli import terminal
 from smtsem.driver.planning import Request
 from smtsem.driver.result import Size
-from smtsem.frontends.loading import has_input_extension, load
+from smtsem.frontends.loading import load
+from smtsem.frontends.registry import has_input_extension
 from smtsem.ir.problem import Active, Settings
 from smtsem.ir.types import MAX_LANES
 from smtsem.search.outcome import SHORTCUTS, Options

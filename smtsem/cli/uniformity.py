@@ -10,8 +10,9 @@ from smtsem.cli import options, session, terminal
 from smtsem.driver.jobs import USUAL_SIZES
 from smtsem.driver.planning import Request
 from smtsem.errors import InputError, Source
-from smtsem.frontends.loading import language, load
-from smtsem.frontends.registry import Reading, is_selected, require_matches
+from smtsem.frontends.loading import load
+from smtsem.frontends.reading import Reading, is_selected, require_matches
+from smtsem.frontends.registry import language
 from smtsem.tools.uniformity import audit, report
 from smtsem.tools.uniformity.survey import Survey, SurveyTask
 from smtsem.workers.executor import Executor, Workers

@@ -10,8 +10,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smtsem.errors import SmtsemError
-from smtsem.frontends.loading import language
-from smtsem.frontends.registry import Reading, varied
+from smtsem.frontends.reading import Reading, varied
+from smtsem.frontends.registry import language
 from smtsem.ir.problem import Problem, Rewrite
 from smtsem.search.outcome import Options
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from smtsem.driver import enriching
 from smtsem.driver.result import Result, Size
 from smtsem.errors import InputError, NeedsSize, SmtsemError, Unsupported
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Problem, Rewrite
 from smtsem.search.outcome import Options, Outcome
 from smtsem.workers.tasks import Split
@@ -59,10 +59,10 @@ class Job:
         except InputError as error:
             yield error
 
-    def lost(self, why: str, draft: Answer | None) -> Answer | Split:
+    def lost(self, why: str, draft: Answer | None, seconds: float) -> Answer | Split:
         if isinstance(draft, Result):
-            return _incomplete(draft, why)
-        return self._split() if self.lanes is None else self._open(why)
+            return replace(_incomplete(draft, why), seconds=draft.seconds or seconds)
+        return self._split() if self.lanes is None else replace(self._open(why), seconds=seconds)
 
     def conclude(self, problem: Problem, outcome: Outcome, result: Result) -> Iterator[Answer]:
         """What follows a verdict. The verdict goes first, so that it survives whatever happens to the rest."""

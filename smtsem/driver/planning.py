@@ -10,7 +10,8 @@ from smtsem.driver.jobs import Job
 from smtsem.driver.result import Size
 from smtsem.errors import InputError, SmtsemError, Source
 from smtsem.frontends.loading import files_in, load
-from smtsem.frontends.registry import Reading, is_selected, require_matches, varied
+from smtsem.frontends.reading import Reading, is_selected, require_matches, varied
+from smtsem.frontends.registry import EXTENSIONS, one_of
 from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
 
@@ -98,7 +99,7 @@ def _expand(inputs: Iterable[str | Source]) -> Iterator[tuple[str | Source, bool
         if isinstance(item, str) and item != "-" and os.path.isdir(item):
             files = files_in(item)
             if not files:
-                raise InputError(f"nothing to check: no .spec, .ll, .bc or .mlir file in {item}")
+                raise InputError(f"nothing to check: no {one_of(list(EXTENSIONS))} file in {item}")
             yield from ((file, False) for file in files)
         else:
             yield item, True

@@ -6,18 +6,13 @@ import codecs
 import os
 import re
 import sys
-from typing import Literal
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
-
-Language = Literal["spec", "llvm", "mlir"]
+from smtsem.frontends.registry import FRONT_ENDS, has_input_extension
 
 MAX_BYTES = 64 << 20
 STDIN = "<stdin>"
 
-_EXTENSIONS: dict[str, Language] = {".spec": "spec", ".ll": "llvm", ".bc": "llvm", ".mlir": "mlir"}
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-_MLIR_BYTECODE = b"ML\xefR"
 # The little-endian UTF-32 mark begins with the UTF-16 one, so it comes first.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -25,27 +20,17 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-# How a line starts in one language and in neither of the others.
-_OPENINGS = (
-    r"(?m)^[ \t]*(?:"
-    r"(?P<llvm>(?:define|declare)\s[^\n]*@|target (?:triple|datalayout)\s*=|source_filename\s*=)"
-    r"|(?P<mlir>module\b|\"?(?:builtin|func|gpu|llvm|spirv)\.(?:func|module)\b)"
-    r"|(?P<spec>(?:transform|op)\s+[\w.]+\s*[(<\[]|import\s))"
-)
 
 
 def load(path: str) -> Source:
-    """The text of a file, or of standard input if `path` is `-`. Bitcode is disassembled."""
+    """The text of a file, or of standard input if `path` is `-`. A binary form is disassembled."""
     name = STDIN if path == "-" else path
     data = _read(path)
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB", hint="split it into parts")
-    if data.startswith(_BITCODE):
-        from smtsem.frontends.llvm.bitcode import to_text
-
-        return Source(name, to_text(data, name))
-    if data.startswith(_MLIR_BYTECODE):
-        raise InputError(f"{name} is MLIR bytecode", hint="pass it through mlir-opt to get the text")
+    for front_end in FRONT_ENDS:
+        if data.startswith(front_end.magic):
+            return Source(name, front_end.to_text(data, name))
     return from_text(name, _decode(name, data))
 
 
@@ -75,28 +60,6 @@ def files_in(folder: str) -> list[str]:
             if has_input_extension(name) and not name.startswith(".")
         ]
     return found
-
-
-def language(source: Source) -> Language:
-    """Goes by the extension, in either case, and failing that by the first line that only one language has."""
-    if known := _EXTENSIONS.get(_extension(source.name)):
-        return known
-    if opening := re.search(_OPENINGS, source.text):
-        return next(name for name in _EXTENSIONS.values() if name == opening.lastgroup)
-    if not source.text.strip():
-        raise InputError(f"{source.name} is empty")
-    raise InputError(
-        f"cannot tell whether {source.name} is a spec, LLVM IR or MLIR",
-        hint="it has no transform and no function; the extension .spec, .ll or .mlir settles the language",
-    )
-
-
-def has_input_extension(name: str) -> bool:
-    return _extension(name) in _EXTENSIONS
-
-
-def _extension(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
 
 
 def _read(path: str) -> bytes:

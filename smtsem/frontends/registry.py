@@ -1,98 +1,106 @@
-"""Which front end reads which files."""
+"""The languages that smtsem reads. Outside its own folder, a new front end needs only an entry in `FRONT_ENDS`."""
 
 from __future__ import annotations
 
-import functools
 import importlib
-import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
-from smtsem.errors import InputError, Source, did_you_mean
-from smtsem.frontends.loading import language
-from smtsem.ir.problem import Rewrite, Settings
+from smtsem.errors import InputError, Source
+
+if TYPE_CHECKING:
+    from smtsem.ir.problem import Rewrite, Settings
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """One file, or two to compare. Unlike its rewrites it can be pickled, and any process can read it again."""
+class Reader(Protocol):
+    """The module `reader` of a front end."""
 
-    source: Source
-    settings: Settings = field(hash=False)
-    after: Source | None = None
-    occasion: bytes = b""
-    """Keeps readings of the same texts apart if those may import a file, which can change while a process lives."""
+    def read(self, source: Source, settings: Settings) -> Iterable[Rewrite]:
+        """The rewrites that one file states."""
 
-    def __post_init__(self) -> None:
-        specs = [*self.settings.libraries, *[self.source] * (language(self.source) == "spec")]
-        if not self.occasion and any("import" in each.text for each in specs):
-            object.__setattr__(self, "occasion", os.urandom(16))
+    def compare(self, before: Source, after: Source, settings: Settings) -> Iterable[Rewrite]:
+        """A rewrite for each function of two files. A spec holds both sides, so its reader has none of this."""
+
+
+class FrontEnd(NamedTuple):
+    """A front end is imported only when a file needs it."""
+
+    name: str
+    """Its folder in `smtsem.frontends`."""
+    title: str
+    """What messages call the language."""
+    extensions: tuple[str, ...]
+    opening: str
+    """A regular expression for how some line starts in this language and in no other."""
+    magic: tuple[bytes, ...] = ()
+    """How its binary form starts, if it has one. The module `binary` then has `to_text(data, name)`."""
 
     @property
-    def rewrites(self) -> Sequence[Rewrite]:
-        return _read(self)
+    def reader(self) -> Reader:
+        return cast(Reader, importlib.import_module(f"smtsem.frontends.{self.name}.reader"))
 
-    def under(self, variants: Mapping[str, str]) -> Reading:
-        """The same, with these variants selected too."""
-        return replace(self, settings=replace(self.settings, variants={**self.settings.variants, **variants}))
-
-
-# A forked worker inherits the cache, so a file is usually parsed once.
-@functools.lru_cache(maxsize=64)
-def _read(reading: Reading) -> tuple[Rewrite, ...]:
-    source, after = reading.source, reading.after
-    kind = language(source)
-    reader = importlib.import_module(f"smtsem.frontends.{kind}.reader")
-    if after is None:
-        return _labelled(reader.read(source, reading.settings), reading.settings)
-    if "spec" in (kind, language(after)):
-        raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
-    if kind != language(after):
-        raise InputError(f"{source.name} and {after.name} are not in the same language")
-    return _labelled(reader.compare(source, after, reading.settings), reading.settings)
+    @property
+    def to_text(self) -> Callable[[bytes, str], str]:
+        module = importlib.import_module(f"smtsem.frontends.{self.name}.binary")
+        return cast(Callable[[bytes, str], str], module.to_text)
 
 
-def _labelled(rewrites: Iterable[Rewrite], settings: Settings) -> tuple[Rewrite, ...]:
-    """Only a spec lists variants of its own, but in every language a result should name those that were selected."""
-    return tuple(replace(rewrite, variants={**rewrite.variants, **settings.variants}) for rewrite in rewrites)
+FRONT_ENDS = (
+    FrontEnd(
+        name="spec",
+        title="a spec",
+        extensions=(".spec",),
+        opening=r"(?:transform|op)\s+[\w.]+\s*[(<\[]|import\s",
+    ),
+    FrontEnd(
+        name="llvm",
+        title="LLVM IR",
+        extensions=(".ll", ".bc"),
+        opening=r"(?:define|declare)\s[^\n]*@|target (?:triple|datalayout)\s*=|source_filename\s*=",
+        magic=(b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
+    ),
+    FrontEnd(
+        name="mlir",
+        title="MLIR",
+        extensions=(".mlir",),
+        opening=r"module\b|\"?(?:builtin|func|gpu|llvm|spirv)\.(?:func|module)\b",
+        magic=(b"ML\xefR",),
+    ),
+)
+
+EXTENSIONS = {extension: front_end for front_end in FRONT_ENDS for extension in front_end.extensions}
 
 
-def varied(reading: Reading, ops: Sequence[str]) -> list[Reading]:
-    """One for each choice of variants of `ops`."""
-    if not ops:
-        return [reading]
-    from smtsem.lowering.speclang import library, modules
-
-    module = modules.load(reading.source) if language(reading.source) == "spec" else None
-    namespace = modules.Namespace(reading.settings.libraries)
-    choices = itertools.product(*(library.op_with_variants(namespace, op, module).variants for op in ops))
-    return [reading.under(dict(zip(ops, choice, strict=True))) for choice in choices]
-
-
-def is_selected(name: str, only: Sequence[str]) -> bool:
-    """Whether `--only` lets this rewrite through."""
-    return not only or any(_matches(name, pattern) for pattern in only)
-
-
-def require_matches(only: Sequence[str], names: Iterable[str]) -> None:
-    """A pattern that selects nothing is a mistake."""
-    known = list(dict.fromkeys(names))
-    for pattern in only:
-        if not any(_matches(name, pattern) for name in known):
-            stems = list(dict.fromkeys(map(_stem, known)))
-            listing = f"there are: {', '.join(stems[:8])}{', ...' * (len(stems) > 8)}" if stems else ""
-            raise InputError(f"nothing is named '{pattern}'", hint=did_you_mean(pattern, stems + known) or listing)
+def front_end(source: Source) -> FrontEnd:
+    """Goes by the extension, in either case, and failing that by the first line that only one language has."""
+    if known := EXTENSIONS.get(_extension(source.name)):
+        return known
+    openings = "|".join(f"(?P<{each.name}>{each.opening})" for each in FRONT_ENDS)
+    if found := re.search(rf"(?m)^[ \t]*(?:{openings})", source.text):
+        return next(each for each in FRONT_ENDS if found[each.name] is not None)
+    if not source.text.strip():
+        raise InputError(f"{source.name} is empty")
+    extensions = one_of([each.extensions[0] for each in FRONT_ENDS])
+    raise InputError(
+        f"cannot tell whether {source.name} is {one_of([each.title for each in FRONT_ENDS])}",
+        hint=f"it has no transform and no function; the extension {extensions} settles the language",
+    )
 
 
-def _matches(name: str, pattern: str) -> bool:
-    from fnmatch import fnmatchcase
-
-    name, pattern = name.removeprefix("@"), pattern.removeprefix("@")
-    # Brackets are part of the names in a sweep, so only * and ? are special.
-    return any(fnmatchcase(candidate, pattern.replace("[", "[[]")) for candidate in (name, _stem(name)))
+def language(source: Source) -> str:
+    """The name of the front end that reads `source`."""
+    return front_end(source).name
 
 
-def _stem(name: str) -> str:
-    """The name without the values of a sweep."""
-    return name.partition("[")[0].partition("<")[0].strip()
+def has_input_extension(name: str) -> bool:
+    return _extension(name) in EXTENSIONS
+
+
+def one_of(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} or {words[-1]}"
+
+
+def _extension(name: str) -> str:
+    return os.path.splitext(name)[1].lower()

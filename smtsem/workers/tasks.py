@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from smtsem.driver.result import Result
 from smtsem.errors import SmtsemError
 
 T = TypeVar("T")
@@ -29,8 +27,8 @@ class Task(Protocol[T]):
     def run(self) -> Iterator[T | Split]:
         """Runs in a worker. Yields ever better drafts of the answer, and the last one counts."""
 
-    def lost(self, why: str, draft: T | None) -> T | Split:
-        """The answer to give if the worker crashed or was killed. `draft` is the last one that it had sent."""
+    def lost(self, why: str, draft: T | None, seconds: float) -> T | Split:
+        """The answer to give if the worker crashed or was killed after `seconds`. `draft` is the last that it sent."""
 
 
 class Slot(Generic[T]):
@@ -47,9 +45,7 @@ class Slot(Generic[T]):
 
     def lose(self, why: str) -> None:
         if not isinstance(self.answer, Split):
-            self.answer = self.task.lost(why, self.answer)
-        if isinstance(self.answer, Result) and not self.answer.seconds:  # The worker took its clock with it.
-            self.answer = cast(T, replace(self.answer, seconds=time.monotonic() - self.started))
+            self.answer = self.task.lost(why, self.answer, time.monotonic() - self.started)
         self.done = True
 
 

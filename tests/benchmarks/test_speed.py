@@ -11,7 +11,7 @@ from benchmarks import programs
 from benchmarks.checkers import Case, read_suite, time_baselines
 from benchmarks.timing import TIMEOUT, Stopwatch
 from smtsem.errors import Source
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.interpreter.replay import replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.ir.problem import Settings

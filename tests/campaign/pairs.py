@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, field, replace
 
 from smtsem.errors import Source
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
 from smtsem.tools.hunt import generator
 from tests.campaign import spec_forms, spec_programs, spec_templates

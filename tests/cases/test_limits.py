@@ -4,7 +4,7 @@ import pytest
 
 from smtsem.errors import InputError, SmtsemError, Source
 from smtsem.frontends import loading
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
 from smtsem.lowering import limits
 from smtsem.lowering.speclang import limits as spec_limits

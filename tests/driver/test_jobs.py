@@ -9,7 +9,7 @@ import pytest
 
 from smtsem.driver.jobs import Job
 from smtsem.errors import Source, Unsupported
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
 from smtsem.workers.executor import Executor, Workers

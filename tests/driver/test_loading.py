@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from smtsem.errors import InputError, Source
-from smtsem.frontends import loading
+from smtsem.frontends import loading, registry
 
 TEXT = "# na\u00efve \u6ce2\ntransform t(x: i32) {\n\tsource { return x }\n}\n"
 
@@ -79,13 +79,13 @@ def test_a_misspelt_file_gets_a_suggestion(tmp_path):
     ],
 )
 def test_the_language_comes_from_the_extension_or_the_content(name, text, language):
-    assert loading.language(Source(name, text)) == language
+    assert registry.language(Source(name, text)) == language
 
 
 @pytest.mark.parametrize(("text", "cause"), [(" \n", "is empty"), ("int main() {}", "cannot tell")])
 def test_an_unknown_language_is_an_error(text, cause):
     with pytest.raises(InputError, match=cause):
-        loading.language(Source("a", text))
+        registry.language(Source("a", text))
 
 
 def test_a_folder_gives_its_files_in_order(tmp_path):

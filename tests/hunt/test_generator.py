@@ -9,7 +9,7 @@ import pytest
 
 from smtsem.checks.refinement import decide
 from smtsem.errors import Source
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
 from smtsem.tools.hunt.generator import Generator, Recipe, mutation, pair

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from smtsem.errors import InputError, SmtsemError, Source
-from smtsem.frontends.llvm import bitcode, reader
+from smtsem.frontends.llvm import binary, reader
 from smtsem.ir.problem import Settings
 from tests.support.cli import needs, needs_module, results
 from tests.support.llvm import assert_verdicts, outcome, pair, settle, source
@@ -193,9 +193,9 @@ def test_bitcode():
     from llvmlite import binding
 
     data = binding.parse_assembly(source(pair("i8 @(i8 %x)", "ret i8 %x", "ret i8 0")).text).as_bitcode()
-    assert outcome(bitcode.to_text(data, "a.bc")).verdict == "refuted"
+    assert outcome(binary.to_text(data, "a.bc")).verdict == "refuted"
     with pytest.raises(InputError, match=r"cannot read the bitcode in a\.bc"):
-        bitcode.to_text(data[:40], "a.bc")
+        binary.to_text(data[:40], "a.bc")
 
 
 def mutate(tokens, generator):

@@ -2,7 +2,7 @@
 
 from smtsem.explain import inputs, notation
 from smtsem.frontends.loading import from_text
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
 
 

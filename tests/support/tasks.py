@@ -24,7 +24,7 @@ class Script:
             if (draft := getattr(self, name)(*arguments)) is not None:
                 yield draft
 
-    def lost(self, why, draft):
+    def lost(self, why, draft, seconds):
         return ("lost", why, draft)
 
     def say(self, value):

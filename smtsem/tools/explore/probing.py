@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.interpreter.world import World
 from smtsem.search.outcome import Options
 
@@ -54,5 +54,5 @@ class Probe:
         if outcome.counterexample:
             yield Finding(outcome.verdict, outcome.reason, simplest(problem, outcome.counterexample)[0])
 
-    def lost(self, why: str, draft: Finding | None) -> Finding:
+    def lost(self, why: str, draft: Finding | None, seconds: float) -> Finding:
         return draft or Finding("unknown", why)

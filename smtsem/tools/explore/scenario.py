@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, get_args
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
 from smtsem.explain import inputs, notation
-from smtsem.frontends.loading import language, load
-from smtsem.frontends.registry import Reading, is_selected, require_matches
+from smtsem.frontends.loading import load
+from smtsem.frontends.reading import Reading, is_selected, require_matches
+from smtsem.frontends.registry import language
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import Active, Problem, Rewrite, Settings
 from smtsem.ir.types import MAX_LANES

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from smtsem.errors import InputError, NeedsSize, Source, Unsupported
-from smtsem.frontends.loading import from_text, language
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.loading import from_text
+from smtsem.frontends.reading import Reading
+from smtsem.frontends.registry import language
 from smtsem.ir.problem import Settings
 from smtsem.lowering.speclang.chips import is_chip
 from smtsem.tools.hunt import seeds

@@ -11,7 +11,7 @@ from smtsem.driver.jobs import Answer, Job
 from smtsem.driver.planning import Request, jobs_for
 from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError, Unsupported
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.report.listing import Text
 from smtsem.search.outcome import Options
 from smtsem.tools.hunt import causes
@@ -62,7 +62,7 @@ class Trial:
     def seconds(self) -> float:
         return 4 * self.setup.timeout + _SPARE_SECONDS
 
-    def lost(self, why: str, draft: Report | None) -> Report:
+    def lost(self, why: str, draft: Report | None, seconds: float) -> Report:
         if draft and draft.failure:
             return draft._replace(final=True)
         return Report(self.number, "unknown", f"{draft.reason}: {why}" if draft else why)

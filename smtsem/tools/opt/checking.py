@@ -13,8 +13,8 @@ from smtsem.driver.jobs import USUAL_SIZES, Answer, Job
 from smtsem.driver.planning import Request, jobs_for
 from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError, Source
-from smtsem.frontends.loading import language
-from smtsem.frontends.registry import Reading, is_selected, require_matches
+from smtsem.frontends.reading import Reading, is_selected, require_matches
+from smtsem.frontends.registry import language
 from smtsem.ir.problem import Rewrite
 from smtsem.tools.opt.pipeline import Pipeline
 from smtsem.workers import interrupts

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from smtsem.errors import InputError, Source
-from smtsem.frontends.loading import from_text, language
+from smtsem.frontends.loading import from_text
+from smtsem.frontends.registry import language
 from smtsem.tools.opt import tools
 
 

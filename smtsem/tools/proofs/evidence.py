@@ -14,7 +14,7 @@ from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError
 from smtsem.explain import inputs
 from smtsem.explain.describe import describe
-from smtsem.frontends.loading import language
+from smtsem.frontends.registry import language
 from smtsem.interpreter.replay import replay
 from smtsem.interpreter.world import World
 from smtsem.ir import flow

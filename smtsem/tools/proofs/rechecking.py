@@ -20,7 +20,7 @@ from smtsem.driver.planning import jobs_for
 from smtsem.driver.result import Result, exit_status
 from smtsem.errors import InputError, SmtsemError
 from smtsem.frontends.loading import STDIN, load
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.kernel.solver import second, z3_solver
 from smtsem.report import style
 from smtsem.tools.proofs import evidence, layout, lemmas, sources, store
@@ -75,7 +75,7 @@ class _Ask:
     def run(self) -> Iterator[second.Opinion]:
         yield second.ask(self.script, self.solvers, self.timeout)
 
-    def lost(self, why: str, draft: second.Opinion | None) -> second.Opinion:
+    def lost(self, why: str, draft: second.Opinion | None, seconds: float) -> second.Opinion:
         return draft or second.Opinion("unknown", "", why)
 
 

@@ -56,7 +56,7 @@ class Rederive:
             found = replace(found, warnings=tuple(dict.fromkeys([*found.warnings, *remarks])))
         yield found
 
-    def lost(self, why: str, draft: Proof | Failure | None) -> Proof | Failure:
+    def lost(self, why: str, draft: Proof | Failure | None, seconds: float) -> Proof | Failure:
         return draft or Failure(why, undecided=True)
 
     def _derived(self) -> Proof | Failure:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smtsem.errors import Source
-from smtsem.frontends.loading import STDIN, language
+from smtsem.frontends.loading import STDIN
+from smtsem.frontends.registry import language
 from smtsem.lowering.speclang import modules
 
 _NAME = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from smtsem.errors import InputError, Source
-from smtsem.frontends.loading import language
+from smtsem.frontends.registry import language
 from smtsem.tools.opt.pipeline import Pipeline
 from smtsem.tools.uniformity.survey import Judgement
 

@@ -12,7 +12,7 @@ from smtsem.checks.uniformity import probes, structural
 from smtsem.checks.uniformity.witnesses import Witness, witnesses
 from smtsem.driver.jobs import located
 from smtsem.errors import InputError, Unsupported
-from smtsem.frontends.registry import Reading
+from smtsem.frontends.reading import Reading
 from smtsem.interpreter.machine import FUEL
 from smtsem.interpreter.sampling import worlds
 from smtsem.interpreter.world import World
@@ -86,7 +86,7 @@ class SurveyTask:
         except InputError as error:
             yield error
 
-    def lost(self, why: str, draft: Survey | InputError | None) -> Survey | InputError:
+    def lost(self, why: str, draft: Survey | InputError | None, seconds: float) -> Survey | InputError:
         if not isinstance(draft, Survey):
             return draft or self._empty(f"unknown: {why}")
         values = (replace(value, reason=why) if value.verdict == "unknown" else value for value in draft.values)

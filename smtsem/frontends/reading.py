@@ -1,0 +1,96 @@
+"""The rewrites in a file, or between two files, and how `--only` selects among them."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from smtsem.errors import InputError, Source, did_you_mean
+from smtsem.frontends.registry import front_end, language
+from smtsem.ir.problem import Rewrite, Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One file, or two to compare. Unlike its rewrites it can be pickled, and any process can read it again."""
+
+    source: Source
+    settings: Settings = field(hash=False)
+    after: Source | None = None
+    occasion: bytes = b""
+    """Keeps readings of the same texts apart if those may import a file, which can change while a process lives."""
+
+    def __post_init__(self) -> None:
+        specs = [*self.settings.libraries, *[self.source] * (language(self.source) == "spec")]
+        if not self.occasion and any("import" in each.text for each in specs):
+            object.__setattr__(self, "occasion", os.urandom(16))
+
+    @property
+    def rewrites(self) -> Sequence[Rewrite]:
+        return _read(self)
+
+    def under(self, variants: Mapping[str, str]) -> Reading:
+        """The same, with these variants selected too."""
+        return replace(self, settings=replace(self.settings, variants={**self.settings.variants, **variants}))
+
+
+# A forked worker inherits the cache, so a file is usually parsed once.
+@functools.lru_cache(maxsize=64)
+def _read(reading: Reading) -> tuple[Rewrite, ...]:
+    source, after = reading.source, reading.after
+    kind, reader = language(source), front_end(source).reader
+    if after is None:
+        return _labelled(reader.read(source, reading.settings), reading.settings)
+    if "spec" in (kind, language(after)):
+        raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
+    if kind != language(after):
+        raise InputError(f"{source.name} and {after.name} are not in the same language")
+    return _labelled(reader.compare(source, after, reading.settings), reading.settings)
+
+
+def _labelled(rewrites: Iterable[Rewrite], settings: Settings) -> tuple[Rewrite, ...]:
+    """Only a spec lists variants of its own, but in every language a result should name those that were selected."""
+    return tuple(replace(rewrite, variants={**rewrite.variants, **settings.variants}) for rewrite in rewrites)
+
+
+def varied(reading: Reading, ops: Sequence[str]) -> list[Reading]:
+    """One for each choice of variants of `ops`."""
+    if not ops:
+        return [reading]
+    from smtsem.lowering.speclang import library, modules
+
+    module = modules.load(reading.source) if language(reading.source) == "spec" else None
+    namespace = modules.Namespace(reading.settings.libraries)
+    choices = itertools.product(*(library.op_with_variants(namespace, op, module).variants for op in ops))
+    return [reading.under(dict(zip(ops, choice, strict=True))) for choice in choices]
+
+
+def is_selected(name: str, only: Sequence[str]) -> bool:
+    """Whether `--only` lets this rewrite through."""
+    return not only or any(_matches(name, pattern) for pattern in only)
+
+
+def require_matches(only: Sequence[str], names: Iterable[str]) -> None:
+    """A pattern that selects nothing is a mistake."""
+    known = list(dict.fromkeys(names))
+    for pattern in only:
+        if not any(_matches(name, pattern) for name in known):
+            stems = list(dict.fromkeys(map(_stem, known)))
+            listing = f"there are: {', '.join(stems[:8])}{', ...' * (len(stems) > 8)}" if stems else ""
+            raise InputError(f"nothing is named '{pattern}'", hint=did_you_mean(pattern, stems + known) or listing)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    from fnmatch import fnmatchcase
+
+    name, pattern = name.removeprefix("@"), pattern.removeprefix("@")
+    # Brackets are part of the names in a sweep, so only * and ? are special.
+    return any(fnmatchcase(candidate, pattern.replace("[", "[[]")) for candidate in (name, _stem(name)))
+
+
+def _stem(name: str) -> str:
+    """The name without the values of a sweep."""
+    return name.partition("[")[0].partition("<")[0].strip()
