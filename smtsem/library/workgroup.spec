@@ -65,6 +65,13 @@ op workgroup.launch(const X: i32 = 0, const Y: i32 = 0, const Z: i32 = 0) {
   require forall(exited[k] || k < left for k in lanes)
 }
 
+# States that the wave starts a kernel: its active lanes are just those that have a work-item.
+# Follows: AMDGPUUsage, "Initial Kernel Execution State"; PTX ISA, "A Set of SIMT Multiprocessors".
+op workgroup.start(const X: i32 = 0, const Y: i32 = 0, const Z: i32 = 0) {
+  left = workgroup.items(X, Y, Z) - workgroup.wave(X, Y, Z) * lanes
+  require forall(active[k] == (k < left) for k in lanes)
+}
+
 # The work-item's coordinate in its workgroup. Lane l of wave w is item `w * lanes + l`, which is `x + X * (y + Y * z)`.
 # Follows: AMDGPUTargetTransformInfo.cpp, which assumes this layout.
 op workgroup.local_id(const dim: x | y | z, const X: i32 = 0, const Y: i32 = 0, const Z: i32 = 0) -> i32 {

@@ -145,6 +145,6 @@ def test_a_change_of_wave_size_is_unsupported():
 
 def test_the_target_may_loosen_the_bounds_of_its_workgroup_but_not_tighten_them():
     header = 'void @() "amdgpu-flat-work-group-size"="{}"'.format
-    verdicts = {"1,1024": "proved", "64,256": "proved", "128,256": "unsupported", "1,128": "unsupported"}
+    verdicts = {"1,1024": "proved", "64,256": "proved", "128,256": "refuted", "1,128": "refuted"}
     targets = {f"{header(bounds)} => ret void": verdict for bounds, verdict in verdicts.items()}
     assert_verdicts(header("64,256"), "ret void", targets, lanes=64)

@@ -24,12 +24,6 @@ def pointer(f: Frame, name: str) -> n.Value:
     return f.memory.variable(f.b, f"llvm.{name}", CONSTANT_SPACE, *SEGMENTS[name], constant=True)
 
 
-def shape(f: Frame) -> list[n.Value]:
-    """The workgroup's shape, as the library takes it."""
-    f.pair.uses_launch = True
-    return [values.constant(ir.I32, size) for size in f.pair.launch.shape]
-
-
 def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:
     """A load at a constant offset in one of `SEGMENTS`. Others go through memory, and can prove but not refute."""
     base, offset = constant_offset(instr.operands[0], f.body, f.layout)
@@ -48,17 +42,18 @@ def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:
 
 def _half(f: Frame, name: str, offset: int) -> n.Operand:
     """The 16 bits at an even offset."""
+    launch = f.pair.dispatch.launch
     is_hidden = name == IMPLICIT and target.has_hidden_sizes(f.module)
     sizes = range(12, 18) if is_hidden else range(4, 10) if name == PACKET else range(0)
     if offset in sizes:
-        size = f.call("workgroup.size", "xyz"[(offset - sizes.start) // 2], *shape(f))
+        size = f.pair.dispatch.position(f.b, "size", "xyz"[(offset - sizes.start) // 2])
         return values.resize(f.b, "zext", size, ir.I16).scalar
-    if is_hidden and f.pair.launch.whole_groups and offset < 24:
+    if is_hidden and launch.whole_groups and offset < 24:
         if offset >= sizes.stop:  # the sizes of the partial workgroups
             return n.Const(16, 0)
-        count = f.call("workgroup.count", "xyz"[offset // 4], values.constant(ir.I32, 0))
+        count = f.pair.dispatch.position(f.b, "count", "xyz"[offset // 4])
         return values.bitcast(f.b, count, ir.Vector(ir.I16, 2)).parts[offset // 2 % 2]
-    if offset < 24 and (name == PACKET or is_hidden) and (f.pair.launch.whole_groups or any(f.pair.launch.groups)):
+    if offset < 24 and (name == PACKET or is_hidden) and (launch.whole_groups or any(launch.max_grid)):
         f.doubt("LLVM may know more about the size of the grid than the model does")
     f.b.emit(n.Shared(half := n.Var(16), f"llvm.{name} + {offset}"))
     return half

@@ -12,16 +12,17 @@ from smtsem.frontends.llvm.aliasing import Typing
 from smtsem.frontends.llvm.callees import Callees
 from smtsem.frontends.llvm.effects import Effects
 from smtsem.frontends.llvm.program import Program
-from smtsem.frontends.llvm.target import Launch
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.launch import Dispatch
 from smtsem.lowering.limits import MAX_MEMBERS
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
 from smtsem.lowering.speclang.limits import MAX_WIDTH
+from smtsem.lowering.target import Target
 
 
 @dataclass(eq=False)
@@ -33,9 +34,9 @@ class Pair:
     callees: Callees
     library: Library
     memory: Pointers
-    launch: Launch
+    machine: Target
+    dispatch: Dispatch
     fast_math: FastMath
-    uses_launch: bool = False
     assumptions: dict[str, None] = field(default_factory=dict)
     undefs: dict[ir.Scalar, dict[str, int]] = field(default_factory=dict)
     """The keys of the source's undefs that are not matched yet, each with how often what it flows into is reused."""

@@ -20,7 +20,6 @@ TOKENS = tuple(f"experimental.convergence.{kind}" for kind in ("entry", "loop", 
 
 # Which operand each one moves between lanes.
 _MOVES = {"amdgcn.readfirstlane": 0, "amdgcn.readlane": 0, "amdgcn.permlane64": 0, "amdgcn.ds.bpermute": 1}
-_SHAPED = ("amdgcn.workitem.id.", "nvvm.read.ptx.sreg.tid.", "nvvm.read.ptx.sreg.ntid.")
 _NOTHING = values.poison(ir.VOID)
 
 
@@ -47,8 +46,7 @@ def lower(f: Frame, instr: s.Instruction, name: str, args: list[n.Value]) -> n.V
         name += ".no_result"
     if pure.is_float_arithmetic(name):
         floats.require_ieee(f, args)
-    f.pair.uses_launch |= ".workgroup.id." in name or "ctaid." in name
-    args = args + dispatch.shape(f) if name.startswith(_SHAPED) else args
+    args = args + f.pair.dispatch.operands_of(name)
     if result := pure.call(f.b, f.pair.library, name, args, type_):
         return result
     raise Unsupported(f"the intrinsic {instr.callee}", hint=pure.HINT)

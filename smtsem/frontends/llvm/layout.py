@@ -7,16 +7,8 @@ from functools import cached_property
 from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
 from smtsem.ir.types import Float, Int, Pointer, Vector
+from smtsem.lowering.target import parse_triple
 
-# What LLVM 22 fills in for a module that has a triple and no layout, less the parts that do not matter here.
-_DEFAULTS = {
-    "amdgcn": "p2:32:32-p3:32:32-p5:32:32-p6:32:32-p7:160:256-p8:128:128-p9:192:256-i64:64",
-    "nvptx64": "p6:32:32-i64:64-i128:128-i256:256",
-    "nvptx": "p:32:32-p6:32:32-p7:32:32-i64:64-i128:128-i256:256",
-    "x86_64": "i64:64-i128:128",
-    "aarch64": "i64:64-i128:128",
-    "spirv64": "i64:64",
-}
 _USUAL_SPACES = 256
 
 
@@ -55,9 +47,7 @@ class Layout:
 
     @staticmethod
     def of_triple(triple: str) -> Layout:
-        architecture = triple.partition("-")[0]
-        is_big = architecture in ("powerpc", "powerpc64", "s390x", "sparc", "sparcv9", "mips", "mips64", "aarch64_be")
-        return Layout("E" if is_big else _DEFAULTS.get(architecture, ""))
+        return Layout(parse_triple(triple).data_layout or "")
 
     @cached_property
     def pointer_widths(self) -> dict[int, int]:

@@ -67,6 +67,8 @@ class _Lowering:
         f, b = self.f, self.b
         result = lower_type(f.function.signature.result)
         self.returned = parameters.enter(f, inputs)
+        who = "the target" if f.is_outermost else f.function.name
+        f.pair.dispatch.enter(b, target.launch(f.module, f.function), who, f.is_outermost)
         breaches = f.side.effects.breaches(f.function)
         for block in self.body.order:
             if b.label is None:

@@ -90,5 +90,7 @@ def _rewrite(
         with bounded_stack(loc):
             return problem((old, before), (new, after), settings, lanes, doubt)
 
-    sizes = target.wave_sizes(old, before, settings.chip) or target.wave_sizes(new, after, settings.chip)
+    sizes = (
+        target.machine(old, before, settings.chip).wave_sizes or target.machine(new, after, settings.chip).wave_sizes
+    )
     return Rewrite(before.name[1:], loc, build, sizes, unchanged=unchanged)

@@ -2,47 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from math import prod
 
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import is_digits
 from smtsem.frontends.llvm.module import Module
+from smtsem.lowering.launch import MAX_ITEMS, Launch
+from smtsem.lowering.target import Target, gpu_named, wave_size_feature
 
 _KERNELS = ("amdgpu_kernel", "ptx_kernel", "spir_kernel")
-_PRODUCTS = {
-    product: chip
-    for chip, products in {
-        **{"gfx600": "tahiti", "gfx601": "pitcairn verde", "gfx602": "hainan oland", "gfx700": "kaveri"},
-        **{"gfx701": "hawaii", "gfx703": "kabini mullins", "gfx704": "bonaire", "gfx801": "carrizo"},
-        **{"gfx802": "iceland tonga", "gfx803": "fiji polaris10 polaris11", "gfx805": "tongapro", "gfx810": "stoney"},
-    }.items()
-    for product in products.split()
-}
-"""The alternative names of AMDGPUUsage, "Processors"."""
-_MAX_ITEMS = 1024
 _FIRST_WITH_HIDDEN_SIZES = 500
-
-
-@dataclass(frozen=True, slots=True)
-class Launch:
-    """What a function may take for granted. 0 stands for unknown."""
-
-    shape: tuple[int, ...] = (0, 0, 0)
-    items: tuple[int, ...] = (0, 0)
-    """The fewest and the most work-items in a workgroup."""
-    groups: tuple[int, ...] = (0, 0, 0)
-    """The most workgroups in each dimension."""
-    whole_groups: bool = False
-    """No workgroup is cut short by the edge of the grid."""
-
-    def covers(self, other: Launch) -> bool:
-        """Whether `other` takes no more for granted."""
-        (fewest, most), (their_fewest, their_most) = self.items, other.items
-        items = their_fewest <= max(fewest, 1) and (not their_most or their_most >= (most or _MAX_ITEMS))
-        groups = all(not theirs or 0 < mine <= theirs for mine, theirs in zip(self.groups, other.groups, strict=True))
-        shape = self.shape == other.shape or not any(other.shape)
-        return items and groups and shape and self.whole_groups >= other.whole_groups
 
 
 def _text(function: s.Function, name: str) -> str:
@@ -108,10 +77,17 @@ def launch(module: Module, function: s.Function) -> Launch:
             raise module.file.error("!reqd_work_group_size takes three positive integers", function.at)
     fewest, most = _numbers(module, function, "amdgpu-flat-work-group-size", 2)
     return Launch(
+        is_kernel(module, function),
         shape,
-        (fewest, most or prod(threads("maxntid"))),
-        _numbers(module, function, "amdgpu-max-num-workgroups", 3),
-        _text(function, "uniform-work-group-size") == "true",
+        min_items=fewest,
+        max_items=most or prod(threads("maxntid")) or MAX_ITEMS,
+        max_grid=_numbers(module, function, "amdgpu-max-num-workgroups", 3),
+        whole_groups=_text(function, "uniform-work-group-size") == "true",
+        spelling={
+            "shape": "!reqd_work_group_size" if node else "nvvm.reqntid",
+            "items": "amdgpu-flat-work-group-size" if most else "nvvm.maxntid",
+            "max_grid": "amdgpu-max-num-workgroups",
+        },
     )
 
 
@@ -125,25 +101,10 @@ def has_hidden_sizes(module: Module) -> bool:
     )
 
 
-def chip(function: s.Function) -> str | None:
-    """The GPU that the function names. A CPU's name says nothing about waves."""
-    name = _text(function, "target-cpu")
-    return name if name.startswith(("gfx", "sm_")) else _PRODUCTS.get(name)
-
-
-def _stated_size(function: s.Function) -> int | None:
-    features = _text(function, "target-features").split(",")
-    return next((size for size in (32, 64) if f"+wavefrontsize{size}" in features), None)
-
-
-def wave_sizes(module: Module, function: s.Function, chosen: str | None) -> tuple[int, ...]:
-    """The size that the file fixes, if it does. `chosen` is a chip that the user puts in place of the file's."""
-    from smtsem.lowering.speclang.chips import parse_chip
-
-    name, size = chosen or chip(function), _stated_size(function)
-    if name:
-        sizes = parse_chip(name, None if chosen else module.file.locate(function.at)).sizes
-        return (size,) if size is not None and size in sizes else tuple(sizes[:1])
-    if size:
-        return (size,)
-    return (32,) if module.triple.startswith("nvptx") or "@llvm.nvvm." in module.file.source.text else ()
+def machine(module: Module, function: s.Function, chosen: str | None) -> Target:
+    """`chosen` is a chip that the user puts in place of the file's."""
+    chip = chosen or gpu_named(_text(function, "target-cpu"))
+    size = wave_size_feature(_text(function, "target-features"))
+    if not size and "@llvm.nvvm." in module.file.source.text:
+        size = 32
+    return Target.of(module.triple, chip, size, module.layout.text, None if chosen else module.file.locate(function.at))

@@ -9,10 +9,9 @@ from functools import partial
 
 from smtsem.errors import InputError, Source, Unsupported, did_you_mean
 from smtsem.frontends.mlir import signature
-from smtsem.frontends.mlir.launch import fits, take_launch
+from smtsem.frontends.mlir.launch import take_launch
 from smtsem.frontends.mlir.parser import parse
 from smtsem.frontends.mlir.side import Common, Side
-from smtsem.frontends.mlir.site import i32
 from smtsem.frontends.mlir.symbols import Symbol, functions
 from smtsem.frontends.mlir.target import describe, wave_sizes
 from smtsem.ir import nodes as n
@@ -20,6 +19,7 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.ir.types import VOID
 from smtsem.lowering.fastmath import FastMath, Licences, attempt
+from smtsem.lowering.launch import Dispatch
 from smtsem.lowering.limits import bounded_stack
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
@@ -97,7 +97,7 @@ def _rewrites(pairs: Sequence[tuple[Symbol, Symbol | None]], settings: Settings)
         name, loc = source.name, source.op.loc
         name += f"[line {loc.line}]" if uses[name] > 1 else ""
         if target:
-            build, sizes = partial(_problem, source, target, settings), wave_sizes((target, source), settings.chip)
+            build, sizes = partial(_problem, source, target, settings), wave_sizes(source, target, settings.chip)
             rewrites.append(Rewrite(name, loc, build, sizes, unchanged=source.text() == target.text()))
         else:
             rewrites.append(Rewrite(name, loc, partial(_missing, source)))
@@ -115,14 +115,10 @@ def _problem(source: Symbol, target: Symbol, settings: Settings, lanes: int | No
 
 def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None, licences: Licences) -> Problem:
     machine = describe(source, target, settings.chip, signature.converted_index(source, target))
-    launch, claimed = (take_launch(function, function.attributes) for function in (source, target))
-    if not launch.covers(claimed):
-        raise Unsupported("a target that declares another size for its workgroups or grid", target.op.loc)
-    if claimed.kernel and not launch.kernel:
-        raise Unsupported("a target that is a kernel, where the source is not", target.op.loc)
-    standard = Library(Settings(), lanes, machine.chip) if settings.libraries else None
-    library = Library(settings, lanes, machine.chip)
-    common = Common(library, Pointers(machine.pointer_widths), FastMath(library, licences), machine, launch, standard)
+    standard = Library(Settings(), lanes, machine.machine.chip) if settings.libraries else None
+    library = Library(settings, lanes, machine.machine.chip)
+    dispatch = Dispatch(library, take_launch(source, source.attributes), settings.active)
+    common = Common(library, Pointers(machine.pointer_widths), FastMath(library, licences), machine, dispatch, standard)
     sides = Side(common, is_source=True), Side(common, is_source=False)
     arguments = signature.arguments(sides[0], source, target)
 
@@ -134,27 +130,19 @@ def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None
             return value.visible
 
         args = signature.bind(side, b, arguments, source, function)
-        if function is target and claimed.items:
-            b.assume(fits(b, library, launch, claimed.items), "the workgroup is not of the size that is declared")
         result = side.body(function, b, args, observed)
         common.memory.seal(b)
-        return library.finish(b, result, kernel=launch.kernel)
+        return library.finish(b, result, kernel=dispatch.launch.kernel)
 
     old, new = lower(sides[0], source), lower(sides[1], target)
     signature.check_results(source, target, old.result, new.result)
 
     b = Builder("precondition", source.op.loc)
     signature.require_valid(sides[0], b, arguments)
-    if any(launch.block) or launch.items or claimed.items or any(side.reads_position for side in sides):
-        library.call(b, "workgroup.launch", launch.shape)
-    for axis in sorted(common.grid_axes):
-        count = library.call(b, "workgroup.count", [axis, i32(0)])
-        b.emit(n.Require(b.op("sle", 1, n.Const(32, 0), count.scalar)))
-    if launch.items:
-        b.emit(n.Require(fits(b, library, launch, launch.items)))
+    dispatch.require(b)
     needed = bool(b.instrs)
     b.end(n.Return(()))
     precondition = library.finish(b, VOID) if needed else None
     inputs = tuple(each for argument in arguments for each in argument.inputs)
-    problem = Problem(inputs, old, new, lanes, settings.active or "any", precondition, library.assumptions)
+    problem = Problem(inputs, old, new, lanes, dispatch.active, precondition, library.assumptions)
     return common.memory.finish(problem)

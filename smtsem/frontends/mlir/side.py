@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from smtsem.errors import Location, Unsupported
 from smtsem.frontends.mlir import headers, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.dialects import memref
-from smtsem.frontends.mlir.launch import Launch, take_launch
+from smtsem.frontends.mlir.launch import take_launch
 from smtsem.frontends.mlir.layout import Layout, layout
 from smtsem.frontends.mlir.lowering import Lowering, Typed, expect_types
 from smtsem.frontends.mlir.operation import Name
@@ -21,6 +21,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.launch import Dispatch
 from smtsem.lowering.limits import MAX_CALL_DEPTH, MAX_MEMBERS
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.pure import is_users
@@ -40,21 +41,16 @@ class Common:
     memory: Pointers
     fast_math: FastMath
     target: Target
-    launch: Launch
+    dispatch: Dispatch
     standard: Library | None
     """The library without the user's files, if there are any."""
-    grid_axes: set[str] = field(default_factory=set)
-    """Those that either side asks about, and whose size is not declared."""
 
 
 class Side:
     def __init__(self, common: Common, is_source: bool) -> None:
         self.is_source, self.fast_math = is_source, common.fast_math
         self.library, self.memory, self.target = common.library, common.memory, common.target
-        self.launch, self.index = common.launch, common.target.index
-        self.reads_position = False
-        """Whether it asks where in the workgroup or grid it is."""
-        self.grid_axes = common.grid_axes
+        self.dispatch, self.launch, self.index = common.dispatch, common.dispatch.launch, common.target.index
         self.undefs = 0
         self._functions: dict[Symbol, n.Function] = {}
         self._standard = common.standard
@@ -116,9 +112,6 @@ class Side:
             attributes = symbol.attributes
             if attributes.text("linkage", "external") in ("weak", "linkonce"):
                 raise Unsupported(f"a call to @{symbol.name}, which the linker may replace", loc)
-            launch = take_launch(symbol, attributes)
-            if not self.launch.covers(launch) or launch.items:
-                raise Unsupported(f"a call to @{symbol.name}, which declares a launch of its own", loc)
             b = Builder(symbol.name, symbol.op.loc)
             args = [b.param(self.type(type_, symbol.op.loc)) for type_ in symbol.signature.inputs]
             result = self.body(symbol, b, args, lambda value: value.parts)
@@ -131,7 +124,8 @@ class Side:
     ) -> ir.Type:
         """Lowers a function into `b`, and gives the type of its result. `returned` says which parts of that leave."""
         signature, attributes, loc = symbol.signature, symbol.attributes, symbol.op.loc
-        take_launch(symbol, attributes)
+        who = f"@{symbol.name}" if self._callers else "the target"
+        self.dispatch.enter(b, take_launch(symbol, attributes), who, outermost=not self._callers)
         attributes.ignore(*headers.HARMLESS)
         if attributes.text("function_control", "None") not in ("None", "Inline", "DontInline"):
             raise attributes.unsupported("with a function control that promises purity")

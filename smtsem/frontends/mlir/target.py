@@ -13,19 +13,23 @@ from smtsem.frontends.mlir.scanner import integer_value
 from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import Symbol
 from smtsem.ir.types import I32, I64, MAX_LANES, Int
-from smtsem.lowering.speclang.chips import parse_chip
+from smtsem.lowering import target as machines
 
 _DEFAULT_CHIPS = {"rocdl.target": "gfx900", "nvvm.target": "sm_75"}
+_DEFAULT_TRIPLES = {"rocdl.target": machines.AMDGPU_TRIPLE, "nvvm.target": machines.NVPTX_TRIPLE}
 _DEFAULT_SUBGROUP = "32"
 """mlir-opt does not print a `subgroup_size` that has its default value."""
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    chip: str | None
+    machine: machines.Target
     index: Int
-    pointer_widths: dict[int, int]
     spirv: bool
+
+    @property
+    def pointer_widths(self) -> dict[int, int]:
+        return self.machine.pointer_widths
 
 
 def _attributes(function: Symbol) -> Iterator[tuple[str, Attribute]]:
@@ -53,26 +57,54 @@ def reachable(function: Symbol) -> Iterator[Operation]:
                 work.append(callee)
 
 
-def _chips(functions: Sequence[Symbol]) -> list[str]:
-    named = [value for f in functions for name, value in _attributes(f) if name == "target_cpu"]
-    found = [tag.parameter("chip") or _DEFAULT_CHIPS[tag.name] for tag in _tagged(functions, *_DEFAULT_CHIPS)]
-    return list(dict.fromkeys([*(name for name in named if isinstance(name, str)), *found]))
+def _chips(function: Symbol) -> list[str]:
+    named = [value for name, value in _attributes(function) if name == "target_cpu" and isinstance(value, str)]
+    found = [tag.parameter("chip") or _DEFAULT_CHIPS[tag.name] for tag in _tagged([function], *_DEFAULT_CHIPS)]
+    return list(dict.fromkeys(filter(None, map(machines.gpu_named, [*named, *found]))))
 
 
-def wave_sizes(functions: Sequence[Symbol], chip: str | None) -> tuple[int, ...]:
-    """The size that the text fixes, if any. `chip` is the user's choice."""
-    features = " ".join(" ".join(tag.tokens) for tag in _tagged(functions, "rocdl.target", "llvm.target_features"))
-    if match := re.search(r"\+wavefrontsize(32|64)", features):
-        return (int(match[1]),)
-    if chips := [chip] if chip else _chips(functions):
-        return parse_chip(chips[0], functions[0].op.loc).sizes[:1]
-    declared = [tag.parameter("subgroup_size") for tag in _tagged(functions, "spirv.entry_point_abi")]
-    declared += [str(mode[0]) for function in functions if (mode := execution_mode(function, "SubgroupSize"))]
-    declared += [tag.parameter("subgroup_size") or _DEFAULT_SUBGROUP for tag in _tagged(functions, "spirv.target_env")]
+def _text(functions: Sequence[Symbol], name: str) -> str:
+    """The first such attribute that a function or one of its modules has."""
+    found = (value for function in functions for key, value in _attributes(function) if key == name)
+    return next((value for value in found if isinstance(value, str)), "")
+
+
+def _wave_size(function: Symbol) -> int | None:
+    features = " ".join(" ".join(tag.tokens) for tag in _tagged([function], "rocdl.target", "llvm.target_features"))
+    if size := machines.wave_size_feature(features):
+        return size
+    declared = [tag.parameter("subgroup_size") for tag in _tagged([function], "spirv.entry_point_abi")]
+    if mode := execution_mode(function, "SubgroupSize"):
+        declared.append(str(mode[0]))
     for size in (integer_value(text) for text in declared if text):
         if size and 0 < size <= MAX_LANES:
-            return (size,)
-    return (32,) if any(op.name.startswith("nvvm.") for f in functions for op in reachable(f)) else ()
+            return size
+    return None
+
+
+def _usual_wave_size(functions: Sequence[Symbol]) -> int | None:
+    """For code that names neither a chip nor a size."""
+    for tag in _tagged(functions, "spirv.target_env"):
+        if (size := integer_value(tag.parameter("subgroup_size") or _DEFAULT_SUBGROUP)) and 0 < size <= MAX_LANES:
+            return size
+    return 32 if any(op.name.startswith("nvvm.") for f in functions for op in reachable(f)) else None
+
+
+def _machine(function: Symbol, other: Symbol, chosen: str | None) -> machines.Target:
+    """A conversion adds what the code before it left open, so `other` says what `function` does not."""
+    both = (function, other)
+    chip = chosen or next((chip for each in both for chip in _chips(each)), None)
+    triple = _text(both, "llvm.target_triple")
+    kind = "nvvm.target" if chip and chip.startswith("sm_") else "rocdl.target"
+    for tag in _tagged(both, kind):
+        triple = triple or tag.parameter("triple") or _DEFAULT_TRIPLES[kind]
+    size = _wave_size(function) or _wave_size(other) or (None if chip else _usual_wave_size(both))
+    return machines.Target.of(triple, chip, size, _text(both, "llvm.data_layout"), function.op.loc)
+
+
+def wave_sizes(source: Symbol, target: Symbol, chip: str | None) -> tuple[int, ...]:
+    """The size that the text fixes, if any. `chip` is the user's choice."""
+    return _machine(target, source, chip).wave_sizes
 
 
 def execution_mode(function: Symbol, mode: str) -> list[int] | None:
@@ -88,20 +120,16 @@ def execution_mode(function: Symbol, mode: str) -> list[int] | None:
 def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: Int | None) -> Target:
     """`converted_index` is what `index` became in the target's signature, if that shows."""
     both = (target, source)
-    chips = [chip] if chip else _chips(both)
-    if len(chips) > 1:
+    if not chip and len(chips := dict.fromkeys([*_chips(target), *_chips(source)])) > 1:
         raise Unsupported(f"several chips ({', '.join(chips)})", target.op.loc, "choose one with --chip")
-    widths: dict[int, int] = {}
-    for name, value in (pair for function in both for pair in _attributes(function)):
-        if name == "llvm.data_layout" and isinstance(value, str):
-            if value.startswith("E"):
-                raise Unsupported("a big-endian data layout", target.op.loc)
-            found = re.findall(r"\bp([0-9]{0,8}):([0-9]{1,4})", value)
-            widths |= {int(space or 0): int(width) for space, width in found}
-        elif isinstance(value, Tagged) and value.name == "dlti.dl_spec" and '"big"' in value.tokens:
-            raise Unsupported("a big-endian data layout", target.op.loc)
+    machine = _machine(source, target, chip).shared_with(_machine(target, source, chip), target.op.loc)
+    if machine.big_endian or any('"big"' in tag.tokens for tag in _tagged(both, "dlti.dl_spec")):
+        raise Unsupported("a big-endian data layout", target.op.loc)
+    if machine.data_layout is None:
+        what = f'the triple "{_text(both, "llvm.target_triple")}", whose data layout is not known'
+        raise Unsupported(what, target.op.loc, "add the attribute llvm.data_layout")
     spirv = any(function.op.name == "spirv.func" for function in both)
-    return Target(chips[0] if chips else None, converted_index or _index(both, spirv), widths, spirv)
+    return Target(machine, converted_index or _index(both, spirv), spirv)
 
 
 def _index(functions: Sequence[Symbol], spirv: bool) -> Int:

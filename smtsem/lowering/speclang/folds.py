@@ -34,9 +34,22 @@ FORMS = {
 _NO_NAN = ("foeq", "folt", "funo", "fptosi", "fptoui", "sitofp", "uitofp")
 
 
-def in_mask(b: Emitter, mask: str, index: n.Value) -> n.Value:
-    b.emit(n.InMask(dest := n.Var(1), MASKS[mask], index.scalar))
-    return n.Value(I1, (dest,))
+def in_mask(scope: Scope, mask: str, index: n.Value) -> n.Value:
+    b = scope.builder
+    b.emit(n.InMask(member := n.Var(1), MASKS[mask], index.scalar))
+    if mask == "exited" and scope.library.has_caller:
+        return values.select(b, in_caller(scope, index), t.FALSE, n.Value(I1, (member,)))
+    return n.Value(I1, (member,))
+
+
+def in_caller(scope: Scope, index: n.Value) -> n.Value:
+    """Whether a lane that did not enter the function waits in a caller. The IR counts all such lanes as exited."""
+    b = scope.builder
+    if not scope.library.has_caller:
+        return t.FALSE
+    b.emit(n.InMask(outside := n.Var(1), "exited", index.scalar))
+    b.emit(n.Shared(waits := n.Var(1), "lane_waits_in_caller", (index.scalar,)))
+    return n.Value(I1, (b.op("and", 1, outside, waits),))
 
 
 def read(b: Emitter, x: t.Thing, index: n.Value) -> t.Thing:
@@ -101,7 +114,7 @@ def _emit(scope: Scope, op: str, over: s.Over, result: Type | None, scalar: Call
     b = scope.builder
     index = b.fresh(I32, over.variable.name)
     with b.nested() as body, scope.binding(over.variable.name, index):
-        where = t.TRUE if over.domain.name == "lanes" else in_mask(b, over.domain.name, index)
+        where = t.TRUE if over.domain.name == "lanes" else in_mask(scope, over.domain.name, index)
         if over.where:
             where = values.select(b, where, scope.value(over.where, I1), t.FALSE)
         value = scalar(scope.evaluate(over.value) if over.value else 0)

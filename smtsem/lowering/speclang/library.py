@@ -37,6 +37,8 @@ class Library:
     def __init__(self, settings: Settings, lanes: int | None, chip: str | None, module: Module | None = None) -> None:
         self.lanes = lanes
         self.chip = parse_chip(chip)
+        self.has_caller = False
+        """Whether lanes outside the entry mask may be waiting in a caller. Otherwise they have exited."""
         self.namespace = Namespace(settings.libraries)
         self.specialised: dict[n.Function, Found] = {}
         """Each function that has been compiled, and its op."""

@@ -11,10 +11,10 @@ from smtsem.frontends.mlir.site import Site, i32, i64
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.nodes import Value
+from smtsem.lowering.launch import AXES
 
 gpu = Dialect()
 
-AXES = ("x", "y", "z")
 WITH_AXIS = ("thread_id", "block_dim", "block_id", "grid_dim", "global_id")
 _BOUND = "(? upper_bound #upper_bound ?) {}"
 _INTEGER_KINDS = ("minui", "minsi", "maxui", "maxsi", "and", "or", "xor")
@@ -28,13 +28,10 @@ gpu.op("return", "_* ->", control.OPERANDS)(control.leave)
 
 def _known(op: Site, shape: bool, grid: bool, axis: str = "x") -> list[Value]:
     """What the launch fixes, as operands for the library."""
-    launch = op.side.launch
-    op.side.reads_position = True
-    if grid and not any(launch.grid):
-        # The conversions sign-extend ids and sizes, and NVIDIA's hardware has this limit anyway.
-        op.side.assume("a grid has fewer than 2^31 workgroups along each axis")
-        op.side.grid_axes.add(axis)
-    return [*(launch.shape if shape else ()), *([i32(launch.grid[AXES.index(axis)])] if grid else ())]
+    dispatch = op.side.dispatch
+    known = dispatch.shape() if shape else []
+    # The conversions sign-extend ids and sizes, and NVIDIA's hardware has this limit on grids anyway.
+    return [*known, dispatch.grid(axis, signed=True)] if grid else known
 
 
 def position(op: Site, what: str, axis: str) -> Value:

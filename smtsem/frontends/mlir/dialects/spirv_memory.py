@@ -11,6 +11,7 @@ from smtsem.frontends.mlir.site import Site, i64
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.nodes import Value
+from smtsem.lowering.launch import AXES
 
 spirv = Dialect()
 
@@ -39,7 +40,7 @@ def _address_of(op: Site) -> Value:
     name = attributes.text("built_in", "")
     if name not in _POSITIONS:
         raise op.unsupported(f"of the input {name or symbol.name}")
-    axes = gpu.AXES if _POSITIONS[name] in gpu.WITH_AXIS else ("",)
+    axes = AXES if _POSITIONS[name] in gpu.WITH_AXIS else ("",)
     found = [op.resized(gpu.identifier(op, _POSITIONS[name], axis, i64(0))) for axis in axes]
     return values.aggregate(ir.Struct(tuple(value.type for value in found)), found)
 
