@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from smtsem.ir import nodes as n
-from smtsem.kernel.solver.smtlib import has_hard_arithmetic
+from smtsem.kernel.encodings.abstraction import has_hard_arithmetic
 from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.symbolic.unrolling import unroll
 from smtsem.kernel.terms.term import Term, subterms

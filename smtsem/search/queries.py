@@ -14,10 +14,10 @@ from functools import cached_property
 from smtsem.ir import names
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Problem
+from smtsem.kernel.encodings.abstraction import has_hard_arithmetic
 from smtsem.kernel.encodings.instantiate import TooLarge
 from smtsem.kernel.encodings.per_lane import PerLane, Restriction
 from smtsem.kernel.encodings.size_free import OneLane, SizeFree
-from smtsem.kernel.solver.smtlib import has_hard_arithmetic
 from smtsem.kernel.symbolic.context import PREFIX_LENGTH, Context
 from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.terms.focus import focus, is_logic, positional

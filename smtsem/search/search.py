@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from smtsem.interpreter.world import Table, World
 from smtsem.ir import names
+from smtsem.kernel.encodings.abstraction import abstract
 from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.symbolic.behaviour import Choice
 from smtsem.kernel.symbolic.context import PREFIX_LENGTH, Context
@@ -98,7 +99,8 @@ class Search:
             yield from self._worlds(query, answer.tables) if suggests else ()
 
     def _script(self, query: Query) -> smtlib.Script:
-        return smtlib.write(query.g, query.formula, abstract=query.abstract, forall=self.goal.forall)
+        formula = abstract(query.g, query.formula) if query.abstract else query.formula
+        return smtlib.write(query.g, formula, forall=self.goal.forall)
 
     def prove(self, efforts: Sequence[int]) -> bool:
         for effort in efforts:

@@ -2,6 +2,7 @@ from random import Random
 
 import pytest
 
+from smtsem.kernel.encodings.abstraction import abstract
 from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.terms import constants
 from smtsem.kernel.terms.graph import Graph
@@ -46,10 +47,10 @@ def test_a_model_gives_a_function_where_it_is_applied():
 def test_abstraction_keeps_commutativity_and_forgets_the_rest():
     g = Graph(1, simplify=False)
     a, b = g.apply("a", 8), g.apply("b", 8)
-    assert solve(g, g.ne(g.op("mul", a, b), g.op("mul", b, a)), abstract=True).status == "unsat"
-    assert solve(g, g.ne(g.op("udiv", a, b), g.op("udiv", b, a)), abstract=True).status == "sat"
+    assert solve(g, abstract(g, g.ne(g.op("mul", a, b), g.op("mul", b, a)))).status == "unsat"
+    assert solve(g, abstract(g, g.ne(g.op("udiv", a, b), g.op("udiv", b, a)))).status == "sat"
     by_zero = g.and_(g.equals(b, 0), g.ne(g.op("mul", a, b), b))
-    assert [solve(g, by_zero, abstract=abstract).status for abstract in (False, True)] == ["unsat", "sat"]
+    assert [solve(g, formula).status for formula in (by_zero, abstract(g, by_zero))] == ["unsat", "sat"]
 
 
 def test_a_quantified_name_ranges_over_all_values():

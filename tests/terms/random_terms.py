@@ -3,6 +3,7 @@
 import random
 
 from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.term import FoldInfo
 
 WIDTHS = (1, 1, 2, 3, 3, 4, 4)
 ASSOCIATIVE = ("and", "or", "xor", "add", "mul", "umin", "umax", "smin", "smax")
@@ -61,7 +62,7 @@ class Maker:
 
     def ballot(self, depth):
         variable = self.random.randrange(3)
-        return self.g.node("fold", (self.term(1, depth),), self.g.lanes or 128, ("gather", variable, None))
+        return self.g.node("fold", (self.term(1, depth),), self.g.lanes or 128, FoldInfo("gather", variable))
 
     def shape_associative(self, width, depth):
         op = self.random.choice(ASSOCIATIVE[:5] if self.random.random() < 0.6 else ASSOCIATIVE)
@@ -149,8 +150,9 @@ class Maker:
         )
 
     def shape_at(self, width, depth):
-        wrapped = self.node("urem", self.widened(self.term(3, depth), 32), self.g.const(32, self.size))
-        index = self.random.choice([self.g.lane(self.random.randrange(3)), self.g.lane(1), wrapped])
+        anywhere = self.widened(self.term(3, depth), 32)
+        wrapped = self.node("urem", anywhere, self.g.const(32, self.size))
+        index = self.random.choice([self.g.lane(self.random.randrange(3)), self.g.lane(1), wrapped, anywhere])
         if self.random.random() < 0.15:
             return self.widened(self.g.node("at", (self.g.lane(), index), 32), width)
         return self.g.node("at", (self.term(width, depth), index), width)
@@ -162,7 +164,7 @@ class Maker:
             body = self.node("and" if op == "any" else op, body, self.term(width, depth))
         if variable and self.random.random() < 0.6:
             body = self.g.node("at", (body, self.g.lane(variable)), width)
-        return self.g.node("fold", (body,), width, (op, variable, None))
+        return self.g.node("fold", (body,), width, FoldInfo(op, variable))
 
     def shape_linear_sum(self, width, depth):
         if not 1 < width <= 4:  # A solver cannot distribute a wider product.
@@ -177,18 +179,18 @@ class Maker:
             ]
         )
         masked = self.node("ite", self.term(1, 0), *self.either_way(body, self.g.const(width, 0)))
-        return self.g.node("fold", (self.random.choice([body, masked]),), width, ("add", 0, None))
+        return self.g.node("fold", (self.random.choice([body, masked]),), width, FoldInfo("add", 0))
 
     def shape_sum_beside_a_count(self, width, depth):
         if not 1 < width <= 3 or not self.g.lanes:
             return None
         body = self.node("ite", self.term(1, depth), self.term(width, depth), self.g.const(width, 0))
-        total = self.g.node("fold", (body,), width, (self.random.choice(("add", "xor")), 0, None))
+        total = self.g.node("fold", (body,), width, FoldInfo(self.random.choice(("add", "xor")), 0))
         return self.node("xor", total, self.widened(self.node("ctpop", self.ballot(0)), width))
 
     def shape_ballot(self, width, depth):
         ballot = self.ballot(depth)
-        first = self.g.node("fold", (self.operand(1, depth),), 32, ("first", self.random.randrange(3), None))
+        first = self.g.node("fold", (self.operand(1, depth),), 32, FoldInfo("first", self.random.randrange(3)))
         empty = self.node("eq", ballot, self.g.const(ballot.width, 0))
         counted = [self.node("ctpop", ballot)] * bool(self.g.lanes or self.random.random() < 0.1)
         return self.widened(self.random.choice([ballot, first, empty, *counted]), width)

@@ -64,8 +64,8 @@ class Meaning:
         if op == "at":
             index = self.of(term.args[1], lanes)
             each = [self.of(term.args[0], {**lanes, 0: lane}) for lane in range(self.size)]
-            unspecified = z3.FreshConst(each[0].sort())
-            return reduce(lambda rest, lane: z3.If(index == lane, each[lane], rest), range(self.size), unspecified)
+            index = index & self.size - 1 if self.size.bit_count() == 1 else index
+            return reduce(lambda rest, lane: z3.If(index == lane, each[lane], rest), range(self.size), each[-1])
         args = [self.of(arg, lanes) for arg in term.args]
         if op == "apply":
             if data == "wave size":

@@ -11,7 +11,7 @@ from smtsem.kernel.solver.smtlib import write
 from smtsem.kernel.terms import algebra, graph, laws, rules
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.linearity import distribute
-from smtsem.kernel.terms.term import subterms
+from smtsem.kernel.terms.term import FloatInfo, subterms
 from tests.terms.random_terms import WIDTHS, Maker
 from tests.terms.reference import Meaning
 
@@ -73,9 +73,9 @@ def test_a_wrong_normal_form_would_be_found(monkeypatch):
 def test_a_float_operation_may_order_its_operands_and_ignore_which_nan_they_are(op):
     g = Graph(1)
     a, b, c = (g.apply(name, 16) for name in "abc")
-    inner = g.node("float", (a, b), 16, ("maximum", F16, None))
+    inner = g.node("float", (a, b), 16, FloatInfo("maximum", F16))
     chosen = g.node("nan", (inner, g.apply("choice", 4), a, b), 16, F16)
-    width, data = 1 if op in ("foeq", "folt", "funo") else 16, (op, F16, None)
+    width, data = 1 if op in ("foeq", "folt", "funo") else 16, FloatInfo(op, F16)
     old, new = g.node("float", (chosen, c), width, data), g.make("float", (chosen, c), width, data)
     assert new is not old
     differ = g.node("not", (g.node("eq", (old, new), 1),), 1)

@@ -51,7 +51,7 @@ class Instantiator(ABC):
             if cond.op == "const":
                 return self.term(args[1] if cond.data else args[2], lanes)
         elif op == "at":
-            return self.at(args[0], self.term(args[1], lanes), lanes)
+            return self.at(args[0], self.index(args[1], lanes), lanes)
         elif op == "fold":
             return self.fold(term, lanes)
         elif op == "apply":
@@ -65,6 +65,10 @@ class Instantiator(ABC):
 
     def apply(self, name: str, width: int, args: list[Term]) -> Term:
         return self.g.apply(name, width, *args)
+
+    def index(self, term: Term, lanes: Lanes) -> Term:
+        """The lane that an `at` with this index reads."""
+        return self.g.wrap(self.term(term, lanes))
 
     @abstractmethod
     def at(self, body: Term, index: Term, lanes: Lanes) -> Term: ...

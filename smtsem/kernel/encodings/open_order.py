@@ -1,29 +1,38 @@
 """Float reductions whose order is open.
 
-In the source, any tree over the values will do, so long as all lanes with these values take the same one. We take the
-target's. Failing that, and in the target, the result is an uninterpreted function, which can only help to prove.
+The source may take any tree, but one reduction takes the same tree in all lanes that count the same members. This
+module takes that tree from the target. Failing that, and in the target, the result is an uninterpreted function of the
+operands, which stands for every tree at once.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from smtsem.ir.types import Float
 from smtsem.kernel.symbolic.instructions import OPEN_ORDER
 from smtsem.kernel.terms.floats import is_nan
 from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.term import Term
+from smtsem.kernel.terms.term import FloatInfo, Term
 
-_Reduction = tuple[str, Float, tuple[Term, ...]]
+Tree = int | tuple["Tree", "Tree"]
+"""A bracketing of a reduction's operands, which are given by their positions."""
+
+_ROUNDING = ("fadd", "fmul")
+"""The operators whose result depends on the tree. A minimum or maximum differs only in which NaN it is."""
 
 
 class OpenOrder:
+    """`observed(lane)` gives the values that the target shows in that lane."""
+
     def __init__(self, g: Graph, observed: Callable[[Term], list[Term]]) -> None:
         self.g = g
         self.observed = observed
-        self._trees: dict[_Reduction, Term | None] = {}
-        self._leaves: dict[_Reduction, dict[Term, Counter[Term] | None]] = {}
+        self._trees: dict[tuple[Term, FloatInfo, tuple[int, ...]], Tree] = {}
+        """The tree for each choice of an order and each set of members. The first lane that finds one fixes it."""
+        self._results: dict[tuple[Term, FloatInfo, tuple[int, ...], tuple[Term, ...]], Term] = {}
+        self._leaves: dict[tuple[FloatInfo, tuple[Term, ...]], dict[Term, Counter[Term] | None]] = {}
 
     def fold(
         self, op: str, format_: Float, members: dict[int, tuple[Term, Term]], order: Term, payload: Term, lane: Term
@@ -33,38 +42,50 @@ class OpenOrder:
         values = tuple([value for _, value in counted])
         if len(values) < 2:
             return values[0] if values else g.const(format_.width, 0)
-        if order.data == OPEN_ORDER and all(where is g.true for where, _ in counted):
-            found = self._in_target(op, format_, values, lane)
-            # The first lane to ask settles the tree. The others may differ from it only in which NaN they hold.
-            tree = self._trees.setdefault((op, format_, values), found)
-            if tree:
-                return found if found and found.args[0] is tree.args[0] else tree
+        is_open = order.op == "apply" and not order.args and order.data.startswith(OPEN_ORDER)
+        if is_open and all(where is g.true for where, _ in counted):
+            found = self._like_the_target(order, FloatInfo(op, format_), tuple(members), values, lane)
+            if found:
+                return found
         args = [part for where, value in counted for part in (where, g.ite(where, value, g.const(value.width, 0)))]
         name = f"{op} {format_} of lanes {sum([1 << member for member in members]):#x}"
-        result = g.apply(name, format_.width, order, *args) if op[0] == "f" else self._extreme(op, format_, counted)
+        result = g.apply(name, format_.width, order, *args) if op in _ROUNDING else self._extreme(op, format_, counted)
         chosen = g.apply(f"NaN from {name}", format_.width, payload, *args)
         return g.ite(g.and_(is_nan(g, result, format_), is_nan(g, chosen, format_)), chosen, result)
 
     def _extreme(self, op: str, format_: Float, counted: list[tuple[Term, Term]]) -> Term:
-        """A minimum or maximum, which is the same in every order but for which NaN it is."""
         g = self.g
         started, result = counted[0]
         for where, value in counted[1:]:
-            both = g.make("float", (result, value), format_.width, (op, format_, None))
+            both = g.make("float", (result, value), format_.width, FloatInfo(op, format_))
             started, result = g.or_(started, where), g.ite(where, g.ite(started, both, value), result)
         return result
 
-    def _in_target(self, op: str, format_: Float, values: tuple[Term, ...], lane: Term) -> Term | None:
-        """The outermost tree of `op` over exactly these values in what the target shows in this lane."""
-        wanted, known = Counter(values), self._leaves.setdefault((op, format_, values), {})
+    def _like_the_target(
+        self, order: Term, step: FloatInfo, members: tuple[int, ...], values: tuple[Term, ...], lane: Term
+    ) -> Term | None:
+        """A reduction of `values` that the target computes, if it has the tree that this `order` stands for."""
+        found = self._in_target(step, values, lane)
+        if found and step.op in _ROUNDING:
+            own = _tree_of(found, values)
+            tree = self._trees.setdefault((order, step, members), own)
+            if _up_to_commutation(own, values) != _up_to_commutation(tree, values):
+                found = None
+        if found:
+            self._results.setdefault((order, step, members, values), found)
+        return found or self._results.get((order, step, members, values))
+
+    def _in_target(self, step: FloatInfo, values: tuple[Term, ...], lane: Term) -> Term | None:
+        """The outermost tree of `step` over exactly these values in what the target shows in this lane."""
+        wanted, known = Counter(values), self._leaves.setdefault((step, values), {})
 
         def leaves(term: Term) -> Counter[Term] | None:
             if term in wanted:
                 return Counter([term])
             if term not in known:
                 known[term] = None
-                if term.op == "nan" and term.args[0].data == (op, format_, None):
-                    left, right = leaves(term.args[2]), leaves(term.args[3])
+                if term.op == "nan" and term.args[0].data == step:
+                    left, right = map(leaves, _operands(term))
                     known[term] = left + right if left and right else None
             return known[term]
 
@@ -72,11 +93,38 @@ class OpenOrder:
         seen = set(work)
         while work:
             term = work.pop()
-            found = leaves(term)
+            if term in wanted:
+                continue
             # A minimum or maximum may meet a value twice.
-            if found and term not in wanted and (found == wanted if op[0] == "f" else found.keys() == wanted.keys()):
+            if (found := leaves(term)) and (found == wanted if step.op in _ROUNDING else found.keys() == wanted.keys()):
                 return term
-            fresh = [arg for arg in term.args if arg not in seen and term not in wanted]
+            fresh = [arg for arg in term.args if arg not in seen]
             seen.update(fresh)
             work += fresh
         return None
+
+
+def _operands(operation: Term) -> list[Term]:
+    _raw, _choice, *operands = operation.args
+    return operands
+
+
+def _tree_of(reduction: Term, values: Sequence[Term]) -> Tree:
+    positions: dict[Term, list[int]] = {}
+    for position, value in enumerate(values):
+        positions.setdefault(value, []).append(position)
+
+    def visit(term: Term) -> Tree:
+        if term in positions:
+            return positions[term].pop()
+        left, right = _operands(term)
+        return visit(left), visit(right)
+
+    return visit(reduction)
+
+
+def _up_to_commutation(tree: Tree, values: Sequence[Term]) -> object:
+    """Equal for two trees exactly if they compute the same over `values`, given that the operator commutes."""
+    if isinstance(tree, int):
+        return values[tree]
+    return frozenset([_up_to_commutation(branch, values) for branch in tree])

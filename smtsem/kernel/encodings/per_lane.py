@@ -33,6 +33,10 @@ class PerLane(Instantiator):
     def apply(self, name: str, width: int, args: list[Term]) -> Term:
         return (self.restriction and self.restriction(self.g, name, width, args)) or self.g.apply(name, width, *args)
 
+    def index(self, term: Term, lanes: Lanes) -> Term:
+        # `at` looks at the low bits alone, which for a power of two is all that wrapping does.
+        return self.term(term, lanes) if self.size.bit_count() == 1 else super().index(term, lanes)
+
     def at(self, body: Term, index: Term, lanes: Lanes) -> Term:
         if index.op == "const":
             return self.term(body, {**lanes, 0: self.numbers[index.data % self.size]})

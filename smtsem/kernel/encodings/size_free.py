@@ -33,7 +33,7 @@ def _polarities(formula: Term) -> dict[Term, int]:
     for term in reversed(subterms([formula])):
         own = found[term]
         keeps = term.width == 1 and (
-            term.op in ("and", "or", "ite", "at") or (term.op == "fold" and term.data[0] == "any")
+            term.op in ("and", "or", "ite", "at") or (term.op == "fold" and term.data.op == "any")
         )
         for place, arg in enumerate(term.args):
             if term.width == 1 and term.op == "not":
@@ -44,7 +44,7 @@ def _polarities(formula: Term) -> dict[Term, int]:
 
 
 def _is_count(fold: Term) -> bool:
-    return bool(fold.data[0] == "add" and fold.args[0].max == 1 and MAX_LANES.bit_length() <= fold.width <= 32)
+    return bool(fold.data.op == "add" and fold.args[0].max == 1 and MAX_LANES.bit_length() <= fold.width <= 32)
 
 
 class SizeFree(Instantiator):
@@ -89,7 +89,15 @@ class SizeFree(Instantiator):
         return lane
 
     def _body(self, term: Term, lanes: Lanes, lane: Term) -> Term:
-        return self.term(term.args[0], {**lanes, term.data[1]: lane})
+        return self.term(term.args[0], {**lanes, term.data.variable: lane})
+
+    def index(self, term: Term, lanes: Lanes) -> Term:
+        if term.op == "ite":
+            cond, a, b = term.args
+            return self.g.ite(self.term(cond, lanes), self.index(a, lanes), self.index(b, lanes))
+        # A witness can always be taken from the wave, so an index that is in range for lanes is so for witnesses.
+        found = self.term(term, lanes)
+        return found if self.g.is_lane(term) else self.g.wrap(found)
 
     def at(self, body: Term, index: Term, lanes: Lanes) -> Term:
         if index.op == "ite":
@@ -99,7 +107,7 @@ class SizeFree(Instantiator):
         return self.term(body, {**lanes, 0: index})
 
     def fold(self, term: Term, lanes: Lanes) -> Term:
-        g, op = self.g, term.data[0]
+        g, op = self.g, term.data.op
         if op == "any":
             if self.polarity[term] == _NEGATIVE:
                 value = self._fresh("some lane", 1)
@@ -109,8 +117,10 @@ class SizeFree(Instantiator):
                 if self.polarity[term] == _POSITIVE:
                     return value
         elif op == "first":
-            value = self._witness()
-            self.axioms.append(g.or_(g.eq(value, g.size), g.and_(g.in_wave(value), self._body(term, lanes, value))))
+            value = g.zext(self._fresh("first lane", 8), 32)
+            lane = g.wrap(value)
+            self.singled_out[lane] = None
+            self.axioms.append(g.or_(g.eq(value, g.size), g.and_(g.in_wave(value), self._body(term, lanes, lane))))
         elif op in ("umin", "umax", "smin", "smax"):
             lane = self._witness()
             self.axioms.append(g.in_wave(lane))
@@ -119,13 +129,13 @@ class SizeFree(Instantiator):
             value = self._fresh(op, term.width)
             if _is_count(term):
                 self.axioms.append(g.not_(g.ult(g.size, g.zext(value, 32))))
-        if not term.data[2]:
+        if not term.data.format:
             self.folds.append(_Fold(term, lanes, value))
         return value
 
     def _in_lane(self, fold: _Fold, lane: Term) -> Term:
         """What the fold's value says about one lane."""
-        g, op, value = self.g, fold.term.data[0], fold.value
+        g, op, value = self.g, fold.term.data.op, fold.value
         if _is_count(fold.term):
             op = "umax"  # it cannot wrap, so it is no less than any summand
         if op in ("add", "mul", "xor") or (op == "gather" and fold.term.args[0].width > 1):
@@ -144,12 +154,12 @@ class SizeFree(Instantiator):
     def _extensionality(self, number: int) -> None:
         """Two folds of one kind are equal, or differ in some lane. So are a fold and that of nothing."""
         g, a = self.g, self.folds[number]
-        if a.term.data[0] in ("add", "mul", "xor", "and", "or", "gather"):
-            lane, empty = self._witness(), constants.identity(a.term.data[0], a.term.width)
+        if a.term.data.op in ("add", "mul", "xor", "and", "or", "gather"):
+            lane, empty = self._witness(), constants.identity(a.term.data.op, a.term.width)
             counts = g.not_(g.equals(self._body(a.term, a.lanes, lane), empty))
             self.axioms.append(g.or_(g.equals(a.value, empty), g.and_(g.in_wave(lane), counts)))
             for b in self.folds[:number]:
-                if (b.term.data[0], b.term.width) == (a.term.data[0], a.term.width):
+                if (b.term.data.op, b.term.width) == (a.term.data.op, a.term.width):
                     lane = self._witness()
                     differ = g.ne(self._body(a.term, a.lanes, lane), self._body(b.term, b.lanes, lane))
                     self.axioms.append(g.or_(g.eq(a.value, b.value), g.and_(g.in_wave(lane), differ)))
@@ -169,5 +179,5 @@ class OneLane(Instantiator):
         raise AssertionError("lanes meet")
 
     def fold(self, term: Term, lanes: Lanes) -> Term:
-        assert term.data[0] == "any"
-        return self.term(term.args[0], {**lanes, term.data[1]: self.lane})
+        assert term.data.op == "any"
+        return self.term(term.args[0], {**lanes, term.data.variable: self.lane})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from smtsem.ir.types import Float
+from smtsem.kernel.terms.term import FloatInfo
 
 PREDICATES = frozenset({"foeq", "folt", "funo"})
 _ROUNDED = {"fadd": "add", "fsub": "sub", "fmul": "mul", "fdiv": "div", "fma": "fma", "sqrt": "sqrt"}
@@ -21,7 +22,7 @@ def from_bits(format_: Float, bits: str) -> str:
     return f"((_ to_fp {_shape(format_)}) {bits})"
 
 
-def result_format(data: tuple[str, Float, Float | None]) -> Float | None:
+def result_format(data: FloatInfo) -> Float | None:
     """The format that a `float` term yields, or None if it yields an integer or a Boolean."""
     op, format_, result = data
     return None if op in PREDICATES or op in ("fptosi", "fptoui") else result or format_

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import reduce
 from typing import NamedTuple
 from urllib.parse import quote
 
 from smtsem.kernel.solver import floats
-from smtsem.kernel.terms.floats import COMMUTATIVE, FROM_INTEGER, chosen_nan, is_nan, signs_apart
+from smtsem.kernel.terms.floats import FROM_INTEGER, chosen_nan
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term, ones, subterms
 
-_HARD = frozenset({"mul", "udiv", "urem", "sdiv", "srem", "float"})
 _PLAIN = frozenset({"not", "and", "or", "xor", "add", "mul", "udiv", "urem", "sdiv", "srem", "shl", "lshr", "ashr"})
 _PICKS = {"umin": "bvult", "umax": "bvugt", "smin": "bvslt", "smax": "bvsgt"}
 
@@ -34,25 +33,9 @@ class Script(NamedTuple):
         return f"(set-logic {self.logic})\n{self.commands}(check-sat)\n"
 
 
-def _is_hard(term: Term) -> bool:
-    return term.op in _HARD
-
-
-def _is_reduction(term: Term) -> bool:
-    return len(term.args) > 12 and term.width > 1 and term.op in ("add", "mul", *_PICKS)
-
-
-def has_hard_arithmetic(terms: Iterable[Term]) -> bool:
-    return any(_is_hard(term) or _is_reduction(term) for term in terms)
-
-
-def write(g: Graph, formula: Term, *, abstract: bool = False, forall: Collection[str] = ()) -> Script:
-    """Asserts `formula`, for all values of the functions named in `forall`.
-
-    With `abstract`, products, quotients, long reductions and float arithmetic are uninterpreted.
-    Then `unsat` carries over, and `sat` does not.
-    """
-    return _Writer(g, abstract, forall).script(formula)
+def write(g: Graph, formula: Term, *, forall: Collection[str] = ()) -> Script:
+    """Asserts `formula`, for all values of the functions named in `forall`."""
+    return _Writer(g, forall).script(formula)
 
 
 def _sort(width: int) -> str:
@@ -69,9 +52,8 @@ def _nest(function: str, operands: list[str]) -> str:
 
 
 class _Writer:
-    def __init__(self, g: Graph, abstract: bool, forall: Collection[str]) -> None:
+    def __init__(self, g: Graph, forall: Collection[str]) -> None:
         self.g = g
-        self.abstract = abstract
         self.forall = forall
         self.text: dict[Term, str] = {}
         self.as_float: dict[Term, str] = {}
@@ -166,18 +148,8 @@ class _Writer:
             return f"(bv{op} {self.vector(args[0])} {self.vector(args[1])})"
         if op == "nan":
             raw = args[0]
-            test = self.expression(is_nan(g, raw, term.data)) if self.abstract else f"(fp.isNaN {self._float(raw)})"
-            return f"(ite {test} {self.expression(chosen_nan(g, term))} {self.expression(raw)})"
-        if self.abstract and _is_reduction(term):
-            return self.declare(f"reduction #{len(self.declared)}", term.width)
-        if self.abstract and op == "float":
-            whole, inner = signs_apart(g, term)
-            if inner is not term:
-                self.text[inner] = self.text.get(inner) or self.define(_sort(inner.width), self._uninterpreted(inner))
-                return self.expression(whole)
-        if self.abstract and _is_hard(term):
-            return self._uninterpreted(term)
-        if op == "float" and term.data[0] in floats.PREDICATES:
+            return f"(ite (fp.isNaN {self._float(raw)}) {self.expression(chosen_nan(g, term))} {self.expression(raw)})"
+        if op == "float" and term.data.op in floats.PREDICATES:
             return self._float(term)
         text = self._float_bits(term) if op == "float" else self._bits(term)
         return text if term.width > 1 else f"(= {text} #b1)"
@@ -213,21 +185,6 @@ class _Writer:
             for zeros, bit in reversed(list(enumerate(bits if op == "cttz" else bits[::-1]))):
                 count = f"(ite (= {bit} #b1) (_ bv{zeros} {narrow}) {count})"
         return f"((_ zero_extend {width - narrow}) {count})"
-
-    def _uninterpreted(self, term: Term) -> str:
-        kind = " ".join(map(str, term.data)) if term.op == "float" else term.op
-        name = f"abstract {kind} i{term.args[0].width} i{term.width}"
-        self.functions.add(name)
-        args = [self.expression(arg) for arg in term.args]
-        if term.args[0].width == 1 or (term.op != "mul" and not (term.op == "float" and term.data[0] in COMMUTATIVE)):
-            return f"({self.declare(f'{name} of {len(args)}', term.width, term.args)} {' '.join(args)})"
-        function = self.declare(name, term.width, term.args[:2])
-
-        def sorted_call(a: str, b: str) -> str:  # keeps the operator commutative
-            call = f"({function} (ite (bvult {a} {b}) {a} {b}) (ite (bvult {a} {b}) {b} {a}))"
-            return self.define(_sort(term.width), call)
-
-        return reduce(sorted_call, args)
 
     def _float(self, term: Term) -> str:
         """A `float` term in the theory's own sorts."""

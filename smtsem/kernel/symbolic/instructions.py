@@ -18,13 +18,13 @@ from smtsem.kernel.symbolic.behaviour import Choice, Event, NanKey
 from smtsem.kernel.symbolic.scalars import Val, holds
 from smtsem.kernel.terms import constants, floats
 from smtsem.kernel.terms.algebra import IDEMPOTENT
-from smtsem.kernel.terms.term import Term, operands_of
+from smtsem.kernel.terms.term import FloatInfo, FoldInfo, Term, operands_of
 
 if TYPE_CHECKING:
     from smtsem.kernel.symbolic.executor import Executor
 
 OPEN_ORDER = "open order"
-"""Stands for the order of a float fold that the source has yet to choose."""
+"""Begins the name of a symbol for the order of a float fold, which `encodings.open_order` chooses for the source."""
 ANY_ORDER = "the open order of a float reduction"
 
 
@@ -51,7 +51,8 @@ def execute(x: Executor, instr: n.Instr) -> None:
         case n.Read():
             value, (lane, bad_lane) = x.get(instr.value), x.get(instr.index)
             present = _in_mask(x, x.mask, lane)
-            env[instr.dest] = Val(g.at(value.bits, lane), g.or_(bad_lane, g.not_(present), g.at(value.poison, lane)))
+            bits = lane if value.bits is g.lane() else g.at(value.bits, lane)
+            env[instr.dest] = Val(bits, g.or_(bad_lane, g.not_(present), g.at(value.poison, lane)))
         case n.Fold():
             env[instr.dest] = _fold(x, instr)
         case n.Whole():
@@ -120,12 +121,11 @@ def _fold(x: Executor, instr: n.Fold) -> Val:
     value, bad_value = x.get(instr.value)
     poison = _some_lane(x, g.or_(bad_where, g.and_(where, bad_value)), k)
     if instr.format:
-        # A summarised loop has several terms for one dynamic fold, and they must not each pick an order.
-        default = g.const(32, 0) if x.scope else g.apply(OPEN_ORDER, 32)
+        default = g.apply(f"{OPEN_ORDER} #{where.id} #{value.id}", 32)
         order = _pick(x, instr, ("order", op, instr.format), (where, value), default, each=False)
         payload = _pick(x, instr, ("NaN", op, instr.format), (where, value), g.lane(), each=True, part=" NaN")
         x.behaviour.approximations.append(ANY_ORDER)
-        bits = g.make("fold", (where, value, order, payload), width, (op, k, instr.format))
+        bits = g.make("fold", (where, value, order, payload), width, FoldInfo(op, k, instr.format))
         return Val(bits, g.or_(poison, g.not_(_some_lane(x, where, k))))
     identity = g.const(value.width, constants.identity(op, value.width))
     if op == "gather":
@@ -180,7 +180,7 @@ def _float(x: Executor, instr: n.FloatOp) -> Val:
         return Val(g.or_(*[floats.is_nan(g, operand, instr.format) for operand in operands]), poison)
     if op == "fdiv" and (reciprocal := floats.exact_reciprocal(g, operands[1], instr.format)):
         op, operands = "fmul", [operands[0], reciprocal]
-    raw = g.make("float", tuple(operands), width, (op, instr.format, instr.result))
+    raw = g.make("float", tuple(operands), width, FloatInfo(op, instr.format, instr.result))
     if op in ("fptosi", "fptoui"):
         fits = scalars.fits_integer(g, operands[0], instr.format, width, signed=op == "fptosi")
         return Val(raw, g.or_(poison, g.not_(fits)))

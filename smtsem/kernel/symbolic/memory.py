@@ -31,6 +31,8 @@ class Reset(NamedTuple):
     origins: int
     name: str
     epoch: Term
+    stored_bits: int = 0
+    """The width of a cell if this stands for the wave's own stores in a summarised loop, and 0 for other code's."""
 
 
 class Memory(NamedTuple):
@@ -66,7 +68,7 @@ def load(g: Graph, memory: Memory, origin: Term, address: Term, width: int) -> t
             hit = g.and_(step.happens, within(g, origin, step.origins))
             if hit is not g.false:
                 value = select(g, hit, _contents(g, step.name, width, step.epoch, address), value)
-                stored = g.and_(stored, g.not_(hit))
+                stored = g.or_(stored, hit) if step.stored_bits else g.and_(stored, g.not_(hit))
         elif within(g, origin, step.origin) is not g.false or step.origin.op != "const":
             hit, found = _look_up(g, step, origin, address, private)
             value, stored = select(g, hit, found, value), g.or_(hit, stored)
@@ -105,7 +107,7 @@ def differs(g: Graph, source: Memory, target: Memory, *, final: bool, stepwise: 
     """
     regions = PUBLIC | RESTRICTED if final else PUBLIC
     ours, theirs = _visible(g, source, regions), _visible(g, target, regions)
-    if ours == theirs or not any(isinstance(step, Write) for step in ours + theirs):
+    if ours == theirs or not any(map(_stored_bits, ours + theirs)):
         return g.false
     if not stepwise:
         return _some_cell_differs(g, ours, theirs, regions)
@@ -126,6 +128,10 @@ def differs(g: Graph, source: Memory, target: Memory, *, final: bool, stepwise: 
     return g.or_(*found, _some_cell_differs(g, [start, *ours], [start, *theirs], regions))
 
 
+def _stored_bits(step: Write | Reset) -> int:
+    return step.value.bits.width if isinstance(step, Write) else step.stored_bits
+
+
 def _place(step: Write | Reset) -> Term | str:
     return step.address if isinstance(step, Write) else step.name
 
@@ -137,7 +143,7 @@ def _pair_up(a: Write | Reset, b: Write | Reset) -> bool:
 
 def _some_cell_differs(g: Graph, ours: list[Write | Reset], theirs: list[Write | Reset], regions: int) -> Term:
     """The solver picks its address and its region."""
-    width = next(step.value.bits.width for step in ours + theirs if isinstance(step, Write))
+    width = next(filter(None, map(_stored_bits, ours + theirs)))
     region = g.op("shl", g.const(64, 1), g.zext(g.apply("probe region", 6), 64))
     origin, address = g.op("and", region, g.const(64, regions)), g.apply(_PROBE, 64)
     (old, ours_stored), (new, theirs_stored) = (

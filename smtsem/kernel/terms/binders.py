@@ -18,7 +18,7 @@ def at(g: Graph, _: str, args: tuple[Term, ...], __: int, ___: Any) -> Term | No
     body, index = args
     if not body.free & 1 or index is g.lane():
         return body
-    return index if body is g.lane() else None
+    return g.wrap(index) if body is g.lane() else None
 
 
 def fold(g: Graph, _: str, args: tuple[Term, ...], width: int, data: Any) -> Term | None:
@@ -50,7 +50,7 @@ def _as_own_lane(g: Graph, term: Term, bit: int, done: dict[Term, Term]) -> Term
         return term
     if term.op == "lane":
         return g.lane()
-    if (term.op == "at" and term.args[0].free & bit) or (term.op == "fold" and term.data[1] == 0):
+    if (term.op == "at" and term.args[0].free & bit) or (term.op == "fold" and term.data.variable == 0):
         raise _Captured
     if term not in done:
         done[term] = g.rebuild(term, [_as_own_lane(g, arg, bit, done) for arg in term.args])
@@ -59,6 +59,6 @@ def _as_own_lane(g: Graph, term: Term, bit: int, done: dict[Term, Term]) -> Term
 
 def none_set(g: Graph, a: Term, constant: Term) -> Term | None:
     """A ballot is zero when no lane's bit is set, at every wave size."""
-    if a.op == "fold" and a.data[0] == "gather" and constant.data == 0:
-        return g.all(g.equals(a.args[0], 0), a.data[1])
+    if a.op == "fold" and a.data.op == "gather" and constant.data == 0:
+        return g.all(g.equals(a.args[0], 0), a.data.variable)
     return None

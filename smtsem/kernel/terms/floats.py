@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from smtsem.ir.types import Float
-from smtsem.kernel.terms.term import Term, by_id, ones
+from smtsem.kernel.terms.term import FloatInfo, Term, by_id, ones
 
 if TYPE_CHECKING:
     from smtsem.kernel.terms.graph import Graph
@@ -16,10 +16,10 @@ FROM_INTEGER = frozenset({"sitofp", "uitofp"})
 
 def operation(g: Graph, _: str, args: tuple[Term, ...], width: int, data: Any) -> Term | None:
     """Which NaN an operand is cannot matter to a `float` term, so it looks through the choice."""
-    if data[0] in FROM_INTEGER:
+    if data.op in FROM_INTEGER:
         return None
-    plain = [arg.args[0] if arg.op == "nan" and arg.data == data[1] else arg for arg in args]
-    return g.node("float", tuple(sorted(plain, key=by_id) if data[0] in COMMUTATIVE else plain), width, data)
+    plain = [arg.args[0] if arg.op == "nan" and arg.data == data.format else arg for arg in args]
+    return g.node("float", tuple(sorted(plain, key=by_id) if data.op in COMMUTATIVE else plain), width, data)
 
 
 def exact_reciprocal(g: Graph, divisor: Term, format_: Float) -> Term | None:
@@ -42,7 +42,7 @@ def is_nan(g: Graph, bits: Term, format_: Float) -> Term:
 def chosen_nan(g: Graph, term: Term) -> Term:
     """The NaN that a `nan` term's choice picks, as `ir.nodes.FloatOp` lays it down."""
     raw, choice, *operands = term.args
-    given, result = raw.data[1], term.data
+    given, result = raw.data.format, term.data
     fraction = g.const(result.fraction, 0)
     for number, operand in enumerate(operands):
         shift = result.fraction - given.fraction
@@ -78,5 +78,5 @@ def signs_apart(g: Graph, term: Term) -> tuple[Term, Term]:
         args, signs = (g.op("umin", *sizes), g.op("umax", *sizes), args[2]), [product, g.false, signs[2]]
     else:
         signs = [g.false, g.false]
-    inner = g.node("float", tuple(map(signed, args, signs)), term.width, (op, format_, result))
+    inner = g.node("float", tuple(map(signed, args, signs)), term.width, FloatInfo(op, format_, result))
     return signed(inner, product) if op in ("fmul", "fdiv") else inner, inner

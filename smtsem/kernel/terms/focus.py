@@ -56,4 +56,4 @@ def focus(g: Graph, formula: Term, changed: Collection[Term], size: int, *, all_
 
 def _is_plain(term: Term) -> bool:
     """Costs the solver nothing, and ties the rest together."""
-    return term.op == "apply" or (term.op == "fold" and term.data[0] == "first")
+    return term.op == "apply" or (term.op == "fold" and term.data.op == "first")

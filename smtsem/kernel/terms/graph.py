@@ -7,7 +7,7 @@ from typing import Any
 
 from smtsem.ir.types import MAX_LANES
 from smtsem.kernel.terms import algebra, binders, bits, constants, floats, logic, rules
-from smtsem.kernel.terms.term import Term, ones
+from smtsem.kernel.terms.term import FoldInfo, Term, ones
 
 WAVE_SIZE = "wave size"
 _ASSOCIATIVE = ("and", "or", "xor", "add", "mul", "umin", "umax", "smin", "smax")
@@ -76,8 +76,8 @@ class Graph:
             elif op == "at":
                 free = args[0].free & ~1 | args[1].free
             elif op == "fold":
-                free &= ~(1 << data[1])
-                bound = (self.lanes or MAX_LANES) if data[0] == "first" else bound
+                free &= ~(1 << data.variable)
+                bound = (self.lanes or MAX_LANES) if data.op == "first" else bound
             found = self._nodes[key] = Term(op, args, width, data, len(self), free, bound)
         return found
 
@@ -173,12 +173,27 @@ class Graph:
     def in_wave(self, index: Term) -> Term:
         return self.true if index.op == "lane" else self.ult(index, self.size)
 
+    def is_lane(self, index: Term) -> bool:
+        """Whether `index` is below the wave size by its form alone."""
+        return index.op == "lane" or index.max < (self.lanes or 1)
+
+    def wrap(self, index: Term) -> Term:
+        """The lane that `at` reads, which is `index` if the wave has such a lane.
+
+        Reading past the wave's end gives poison, but the bits of a poison value can reach a Skolem witness or a loop
+        invariant. So they need one meaning, which every encoding and every normal form has to follow.
+        """
+        if self.is_lane(index):
+            return index
+        last = self.sub(self.size, self.const(32, 1))
+        return self.op("and" if self.lanes and self.lanes.bit_count() == 1 else "umin", index, last)
+
     def at(self, body: Term, index: Term) -> Term:
         return self.make("at", (body, index), body.width) if body.free & 1 else body
 
     def fold(self, op: str, body: Term, variable: int = 0) -> Term:
         width = 32 if op == "first" else body.width * (self.lanes or MAX_LANES) if op == "gather" else body.width
-        return self.make("fold", (body,), width, (op, variable, None))
+        return self.make("fold", (body,), width, FoldInfo(op, variable))
 
     def any(self, body: Term, variable: int = 0) -> Term:
         return self.fold("any", body, variable) if body.free >> variable & 1 else body

@@ -23,10 +23,10 @@ def distribute(g: Graph, formula: Term) -> Term:
     for term in terms:
         args = tuple([done[arg] for arg in term.args])
         new = term if args == term.args else g.rebuild(term, args)
-        if new.op == "fold" and not new.data[2] and (new.data[0] in IDEMPOTENT or new.data[0] in ("add", "xor")):
-            new = _Fold(g, new.data[0], new.data[1], counts).of(g.true, new.args[0], DEPTH)
+        if new.op == "fold" and not new.data.format and (new.data.op in IDEMPOTENT or new.data.op in ("add", "xor")):
+            new = _Fold(g, new.data.op, new.data.variable, counts).of(g.true, new.args[0], DEPTH)
         elif _counts_a_ballot(new):
-            new = _count(g, new.args[0].args[0], new.args[0].data[1], new.width)
+            new = _count(g, new.args[0].args[0], new.args[0].data.variable, new.width)
         done[term] = new
     if done[formula] is not formula:
         g.used.add("linearity of folds")
@@ -36,7 +36,7 @@ def distribute(g: Graph, formula: Term) -> Term:
 def _counts_a_ballot(term: Term) -> bool:
     if term.op != "ctpop" or (ballot := term.args[0]).op != "fold":
         return False
-    return bool(ballot.data[0] == "gather" and ballot.args[0].width == 1)
+    return bool(ballot.data.op == "gather" and ballot.args[0].width == 1)
 
 
 def _count(g: Graph, flag: Term, variable: int, width: int) -> Term:

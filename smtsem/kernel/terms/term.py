@@ -9,21 +9,39 @@ A term is a bit-vector; one of width 1 is a Boolean. Operators are total and mea
     udiv urem sdiv srem shl lshr ashr eq ult slt ite sext ctpop ctlz cttz
     extract                   data: the lowest bit taken
     concat                    lowest part first
-    float                     data: (operation, format, result format). Any NaN comes out as the preferred one
+    float                     data: a `FloatInfo`. Any NaN comes out as the preferred one
     nan                       (raw, choice, *operands): the `float` term `raw`, with the NaN that `choice` picks
 
 Three more make a term a function of lanes. Lane variable 0 is "the own lane"; folds bind the others.
 
     lane                      data: the variable's number. An i32 below the wave size
-    at                        (body, index): body with the own lane bound to index. Unspecified past the wave's end
-    fold                      data: (operator, variable, format). The body over every lane of the wave; `any`,
-                              `first` and `gather` are operators too. A float fold is (where, value, order, choice)
+    at                        (body, index): body with the own lane bound to `Graph.wrap(index)`
+    fold                      data: a `FoldInfo`. The body over every lane of the wave; `any`, `first` and `gather`
+                              are operators too. A float fold is (where, value, order, choice)
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
+
+from smtsem.ir.types import Float
+
+
+class FloatInfo(NamedTuple):
+    op: str
+    format: Float
+    """That of the operands, or for a conversion from an integer, of the result."""
+    result: Float | None = None
+    """The format that `fpconvert` converts to."""
+
+
+class FoldInfo(NamedTuple):
+    op: str
+    variable: int
+    """The lane variable that the fold binds."""
+    format: Float | None = None
+    """Set for a fold over floats."""
 
 
 class Term:

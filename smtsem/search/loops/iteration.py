@@ -154,7 +154,7 @@ def forget(x: Executor, name: str, shape: Shape, mask: Term) -> None:
     if shape.origins:
         x.symbols += [contents := f"{name} memory", names.poison_of(contents)]
         epoch = g.ite(g.any(mask), x.symbol(f"{name} epoch", 32, each=False), memory.epoch)
-        reset = Reset(g.any(mask), shape.origins, contents, g.const(32, 0))
+        reset = Reset(g.any(mask), shape.origins, contents, g.const(32, 0), x.context.cell_bits)
         x.behaviour.memory = Memory(
             epoch if shape.observes or shape.solitary else memory.epoch, (*memory.history, reset)
         )
