@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 
 from smtsem.ir import nodes as n
-from smtsem.ir.builder import Builder
-from smtsem.ir.types import I1, Float, Int, Scalar, Struct, Type, Vector, leaves, part_widths, with_element
+from smtsem.ir.builder import Builder, edge
+from smtsem.ir.types import I1, VOID, Float, Int, Scalar, Struct, Type, Vector, leaves, part_widths, with_element
 
 _SWAPPED = {"ugt": "ult", "uge": "ule", "sgt": "slt", "sge": "sle"}
 _NEGATED = {"une": "oeq", "uge": "olt", "ugt": "ole", "ule": "ogt", "ult": "oge", "ueq": "one", "ord": "uno"}
@@ -85,6 +85,20 @@ def select(b: Builder, cond: n.Value, x: n.Value, y: n.Value) -> n.Value:
         return aggregate(x.type, (select(b, *row) for row in zip(cond.members, x.members, y.members, strict=True)))
     pairs = zip(x.parts, y.parts, strict=True)
     return n.Value(x.type, tuple(b.op("select", p.width, cond.scalar, p, q) for p, q in pairs))
+
+
+def when(b: Builder, cond: n.Value, emit: Callable[[], n.Value | None], otherwise: n.Value | None = None) -> n.Value:
+    """Runs what `emit` emits in the lanes where `cond` holds, and gives its result there. UB if `cond` is poison."""
+    nothing = n.Value(VOID, ())
+    otherwise = otherwise or nothing
+    if cond.scalar in (n.TRUE, n.FALSE):
+        return (emit() or nothing) if cond.scalar == n.TRUE else otherwise
+    then, after, result = b.new_label(), b.new_label(), b.fresh(otherwise.type)
+    b.end(n.Branch(cond.scalar, n.Edge(then), edge(after, [result], [otherwise])))
+    b.begin(then)
+    b.end(n.Jump(edge(after, [result], [emit() or nothing])))
+    b.begin(after)
+    return result
 
 
 def freeze(b: Builder, x: n.Value) -> n.Value:

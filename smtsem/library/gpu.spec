@@ -106,3 +106,16 @@ op gpu.ballot<N>(p: i1) -> N {
   open "gpu.ballot has 0 for an inactive lane"
   return gather<N>(p[k] for k in active)
 }
+
+# The lane's number, as `gpu.warp_execute_on_lane_0` takes it: `laneid` must be that, in a whole warp of `size` lanes.
+# Follows: GPUOps.td.
+op gpu.warp_lane<T>(laneid: T, const size: i32) -> i32 {
+  if (size != lanes) { unsupported "gpu.warp_execute_on_lane_0 for {size} lanes, in a wave of another size" }
+  if (!forall(active[k] for k in lanes)) {
+    unsupported "gpu.warp_execute_on_lane_0 with inactive lanes (try --active full)"
+  }
+  if (laneid != resize(lane, T)) {
+    unsupported "gpu.warp_execute_on_lane_0 whose laneid is not the lane's number"
+  }
+  return lane
+}

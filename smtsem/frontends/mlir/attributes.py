@@ -182,6 +182,10 @@ class AttributeParser(Scanner):
                 offsets.append(self.balanced())
             return type_
 
+        if dialect == "spirv" and is_word(self.token):  # A name means nothing, but in a type that refers to itself.
+            self.next()
+            if not self.accept(","):
+                return None
         if self.token != "(":
             return None
         fields = self.enclosed("(", field)

@@ -113,7 +113,7 @@ def _read_item(p: Parser, op: Operation, item: str) -> None:
         case _ if item[0] == "+":
             op.attributes[name] = True
         case _ if item[0] == "&":
-            op.attributes[name] = p.enclosed("[", lambda: _position(p, op))
+            op.attributes[name] = p.enclosed("[", lambda: position(p, op))
         case _ if item[0] == "<" and name:
             if p.token != "<":
                 raise p.expected("'<'")
@@ -135,7 +135,8 @@ def _bare(p: Parser) -> Attribute:
     return word == "true" if word in ("true", "false") else word
 
 
-def _position(p: Parser, op: Operation) -> Attribute:
+def position(p: Parser, op: Operation) -> Attribute:
+    """A number, or an operand that stands for one."""
     if not p.at_value():
         return p.integer()
     op.operands.append(p.value())

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from smtsem.frontends.mlir.side import Side
     from smtsem.frontends.mlir.symbols import Symbol
 
+_MAY_LACK_A_REGION = ("scf.if", "affine.if", "gpu.all_reduce")
+
 
 class Typed(NamedTuple):
     type: t.Type
@@ -118,6 +120,8 @@ class Lowering:
             raise InputError("this block does not end in a terminator", last)
 
     def _operation(self, op: Operation) -> None:
+        if op.error:
+            raise op.error
         self.b.loc = op.loc
         definition = None if self.side.is_redefined(op.name) else dialects.find(op.name)
         if definition is None:
@@ -133,7 +137,7 @@ class Lowering:
         else:
             site = Site(self, op)
             definition.check(op, site.types)
-            if not all(op.regions) and op.name != "scf.if":
+            if not all(op.regions) and op.name not in _MAY_LACK_A_REGION:
                 raise site.invalid("has an empty region")
             try:
                 found = definition.meaning(site)

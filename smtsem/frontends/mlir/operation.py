@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from smtsem.errors import Location
+from smtsem.errors import InputError, Location
 from smtsem.frontends.mlir.types import Type
 
 DYNAMIC = -(1 << 63)
@@ -68,7 +68,10 @@ class Block:
 
 @dataclass(slots=True, eq=False)
 class Operation:
-    """An `opaque` one is in a custom form that could not be read: only its name and place are known."""
+    """An `opaque` one is in a custom form that could not be read: only its name and place are known.
+
+    If that form is one that smtsem knows, `error` says what is wrong with it.
+    """
 
     name: str
     loc: Location
@@ -80,6 +83,7 @@ class Operation:
     regions: list[list[Block]] = field(default_factory=list)
     span: tuple[int, int] = (0, 0)
     opaque: bool = False
+    error: InputError | None = None
 
     @property
     def children(self) -> Iterator[Operation]:

@@ -10,9 +10,10 @@ from smtsem.errors import InputError, Location, Source, did_you_mean
 from smtsem.frontends.mlir import dialects, formats
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.attributes import AttributeParser
+from smtsem.frontends.mlir.definition import Definition
 from smtsem.frontends.mlir.operation import Attribute, Block, Literal, Name, Operation, Successor
 from smtsem.frontends.mlir.scanner import integer_value, is_number, is_string, is_word
-from smtsem.lowering.limits import bounded_stack
+from smtsem.lowering.limits import TOO_DEEP, bounded_stack
 
 _SPLIT = re.compile(r"^[ \t]*// -----[^\n]*", re.MULTILINE)
 _SHORT = {"module": "builtin.module", "unrealized_conversion_cast": "builtin.unrealized_conversion_cast"}
@@ -64,7 +65,7 @@ class Parser(AttributeParser):
         if is_string(token):
             self._generic(op)
         elif definition := dialects.find(op.name):
-            formats.read(self, op, definition)
+            self._custom(op, definition)
         else:
             self._unknown(op)
         if results and not op.opaque and len(results) != len(op.result_types):
@@ -72,6 +73,21 @@ class Parser(AttributeParser):
         op.span = (start, self.previous_end)
         self.location()
         return op
+
+    def _custom(self, op: Operation, definition: Definition) -> None:
+        """A form that cannot be read is an error in its function alone, if the layout shows where it ends."""
+        start = self.previous_end
+        try:
+            formats.read(self, op, definition)
+        except InputError as error:
+            if definition.meaning is None or error.message == TOO_DEEP:
+                raise
+            self.seek(start)
+            try:
+                self.skip_statement(op)
+            except InputError:
+                raise error from None
+            op.error = error
 
     def _results(self) -> list[Name]:
         name = self.value()

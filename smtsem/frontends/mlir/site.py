@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from smtsem.errors import InputError, Location, Unsupported, did_you_mean
 from smtsem.frontends.mlir import types as t
-from smtsem.frontends.mlir.operation import Attribute, Literal, Operation, Tagged, TypeAttribute
+from smtsem.frontends.mlir.operation import DYNAMIC, Attribute, Literal, Operation, Tagged, TypeAttribute
 from smtsem.frontends.mlir.scanner import integer_value
 from smtsem.ir import types as ir
 from smtsem.ir import values
@@ -178,6 +178,17 @@ class Site(Attributes):
         if not isinstance(element, ir.Int):
             raise self.invalid("gives an integer")
         return values.resize(self.b, op, value, element)
+
+    def index(self, number: int) -> Value:
+        return values.constant(self.side.index, number)
+
+    def mixed(self, name: str, dynamic: list[Value], exactly: bool = False) -> list[Value]:
+        """A list such as `[0, %i]`. Its operands are removed from the front of `dynamic`; with `exactly`, all are."""
+        numbers = self.integers(name)
+        needed = numbers.count(DYNAMIC)
+        if needed > len(dynamic) or (exactly and needed < len(dynamic)):
+            raise self._wrong(name, "as many operands as there are dynamic entries")
+        return [dynamic.pop(0) if number == DYNAMIC else self.index(number) for number in numbers]
 
     def immediate(self, name: str, default: int | None = None) -> Value:
         """An attribute as an i32 operand."""

@@ -6,23 +6,24 @@ from importlib import import_module
 from smtsem.frontends.mlir.definition import Definition, Dialect
 
 MODULES = {
+    "affine": "affine",
     "amdgpu": "amd",
     "arith": "arith",
     "builtin": "func",
     "cf": "control",
     "func": "func",
-    "gpu": "gpu",
+    "gpu": "gpu gpu_warp",
     "index": "arith",
     "llvm": "llvm llvm_aggregates llvm_calls llvm_memory",
     "math": "arith",
-    "memref": "memref",
+    "memref": "memref memref_views",
     "nvvm": "nvvm",
     "rocdl": "amd",
     "scf": "control",
     "spirv": "spirv spirv_groups spirv_memory",
     "test": "func",
     "ub": "arith",
-    "vector": "vector",
+    "vector": "vector vector_transfer",
 }
 
 

@@ -63,15 +63,19 @@ class Join:
         return [result.value for result in self.results]
 
 
-def _body(p: Parser, op: Operation, arguments: Sequence[Name] = ()) -> list[Block]:
-    """A region whose empty `scf.yield` may be left out."""
+def _terminator(op: Operation) -> str:
+    return f"{op.name.partition('.')[0]}.yield"
+
+
+def body(p: Parser, op: Operation, arguments: Sequence[Name] = ()) -> list[Block]:
+    """A region whose empty yield may be left out."""
     blocks = p.region(arguments) or [Block("", [], op.loc)]
-    if not any(last.name == "scf.yield" for last in blocks[-1].operations[-1:]):
-        blocks[-1].operations.append(Operation("scf.yield", op.loc))
+    if not any(last.name == _terminator(op) for last in blocks[-1].operations[-1:]):
+        blocks[-1].operations.append(Operation(_terminator(op), op.loc))
     return blocks
 
 
-def _assignments(p: Parser) -> tuple[list[Name], list[Name]]:
+def assignments(p: Parser) -> tuple[list[Name], list[Name]]:
     """`(%a = %x, ...)`: the names, and their first values."""
 
     def assignment() -> tuple[Name, Name]:
@@ -83,21 +87,31 @@ def _assignments(p: Parser) -> tuple[list[Name], list[Name]]:
     return [name for name, _ in pairs], [value for _, value in pairs]
 
 
-def _if_form(p: Parser, op: Operation) -> None:
-    formats.follow(p, op, "% (? -> results ?)")
-    op.regions = [_body(p, op), _body(p, op) if p.accept("else") else []]
+def arms_form(p: Parser, op: Operation) -> None:
+    formats.follow(p, op, "(? -> results ?)")
+    op.regions = [body(p, op), body(p, op) if p.accept("else") else []]
     p.attributes(op)
+
+
+def _if_form(p: Parser, op: Operation) -> None:
+    op.operands.append(p.value())
+    arms_form(p, op)
 
 
 @scf.op("if", "i1 -> _*", _if_form, regions=2)
 def _if(op: Site) -> list[n.Value]:
+    return conditional(op, op.args[0])
+
+
+def conditional(op: Site, cond: n.Value) -> list[n.Value]:
+    """Runs the operation's first region where `cond` holds, and its second, which may be empty, elsewhere."""
     b, join = op.b, Join(op)
     labels = [b.new_label() if region else None for region in op.op.regions]
-    b.end(n.Branch(op.args[0].scalar, *(n.Edge(label) if label else join.edge(op, []) for label in labels)))
+    b.end(n.Branch(cond.scalar, *(n.Edge(label) if label else join.edge(op, []) for label in labels)))
     for label, region in zip(labels, op.op.regions, strict=True):
         if label:
             b.begin(label)
-            op.function.region(region, [], {"scf.yield": join.jump})
+            op.function.region(region, [], {_terminator(op.op): join.jump})
     return join.begin()
 
 
@@ -113,40 +127,45 @@ def _for_form(p: Parser, op: Operation) -> None:
     formats.follow(p, op, "(? unsigned +unsignedCmp ?)")
     counter = p.value()
     formats.follow(p, op, "= % to % step %")
-    names, initial = _assignments(p) if p.accept("iter_args") else ([], [])
+    names, initial = assignments(p) if p.accept("iter_args") else ([], [])
     type_ = formats.follow(p, op, "(? -> results ?) (? : T ?)").get("T", t.INDEX)
     op.operands = p.annotate([*op.operands, *initial], [type_] * 3 + op.result_types)
-    op.regions = [_body(p, op, p.annotate([counter, *names], [type_, *op.result_types]))]
+    op.regions = [body(p, op, p.annotate([counter, *names], [type_, *op.result_types]))]
     p.attributes(op)
 
 
 @scf.op("for", "S S S _* -> _*", _for_form, regions=1)
 def _for(op: Site) -> list[n.Value]:
+    start, limit, step, *carried = operands(op)
+    return counted_loop(op, [start, *carried], limit.value, step.value, signed=not op.flag("unsignedCmp"))
+
+
+def counted_loop(op: Site, initial: Sequence[Typed], limit: n.Value, step: n.Value, signed: bool) -> list[n.Value]:
+    """Runs the operation's region while the first of its arguments is below `limit`."""
     b, function, join = op.b, op.function, Join(op)
-    _, limit, step, *_ = op.args
-    less, no_wrap = ("ult", "nuw") if op.flag("unsignedCmp") else ("slt", "nsw")
+    less, no_wrap = ("slt", "nsw") if signed else ("ult", "nuw")
     header, body = b.new_label(), b.new_label()
-    state = function.fresh([op.types[0], *op.op.result_types], op.loc)
+    state = function.fresh([initial[0].type, *op.op.result_types], op.loc)
     counter = state[0].value
 
     def again(terminator: Site) -> None:
         if step.scalar != n.Const(step.scalar.width, 1):
             wraps = values.any_poison(b, values.integer(b, "add", counter, step, flags=[no_wrap]))
-            b.emit(n.Doubt(wraps, "the counter of scf.for wraps"))
-        following = Typed(op.types[0], values.integer(b, "add", counter, step))
+            b.emit(n.Doubt(wraps, f"the counter of {op.owner} wraps"))
+        following = Typed(initial[0].type, values.integer(b, "add", counter, step))
         b.end(n.Jump(function.passing(header, state, [following, *operands(terminator)], terminator.loc)))
 
-    b.end(n.Jump(function.passing(header, state, [operands(op)[0], *operands(op)[3:]], op.loc)))
+    b.end(n.Jump(function.passing(header, state, initial, op.loc)))
     with b.loop(header):
         b.end(n.Branch(values.icmp(b, less, counter, limit).scalar, n.Edge(body), join.edge(op, state[1:])))
         b.begin(body)
         b.assume(values.icmp(b, less, values.constant(step.type, 0), step).scalar, "scf.for's step is not positive")
-        function.region(op.op.regions[0], state, {"scf.yield": again})
+        function.region(op.op.regions[0], state, {_terminator(op.op): again})
     return join.begin()
 
 
 def _while_form(p: Parser, op: Operation) -> None:
-    names, op.operands = _assignments(p) if p.token == "(" else ([], [])
+    names, op.operands = assignments(p) if p.token == "(" else ([], [])
     formats.follow(p, op, ": function")
     op.regions = [p.region([name._replace(type=value.type) for name, value in zip(names, op.operands, strict=True)])]
     formats.follow(p, op, "do region (? attributes {} ?)")
@@ -179,9 +198,9 @@ def _index_switch_form(p: Parser, op: Operation) -> None:
     cases: list[Attribute] = []
     while p.accept("case"):
         cases.append(p.integer())
-        op.regions.append(_body(p, op))
+        op.regions.append(body(p, op))
     p.expect("default")
-    op.regions.insert(0, _body(p, op))
+    op.regions.insert(0, body(p, op))
     op.attributes["cases"] = cases
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from smtsem.errors import Location, Unsupported
 from smtsem.frontends.mlir import formats, headers, scalars
@@ -30,7 +30,7 @@ ALIGNED = 1
 _MAX_CONTENTS = 1 << 16
 
 
-def _strides(type_: t.MemRef) -> t.Extents:
+def static_strides(type_: t.MemRef) -> t.Extents:
     if type_.strides is not None:
         return type_.strides
     inner = (type_.shape[axis + 1 :] for axis in range(len(type_.shape)))
@@ -61,32 +61,37 @@ def descriptor(side: Side, b: Builder, type_: t.MemRef, allocated: Value, aligne
     return values.aggregate(ir.Struct(tuple(field.type for field in fields)), fields)
 
 
-def _numbers(op: Site, buffer: Typed) -> tuple[t.MemRef, Value, list[Value], list[Value]]:
-    """The type, offset, sizes and strides. The type's own numbers stay constants through branches and calls."""
+class Metadata(NamedTuple):
+    type: t.MemRef
+    offset: Value
+    sizes: list[Value]
+    strides: list[Value]
+
+
+def metadata(op: Site, buffer: Typed) -> Metadata:
+    """The type's own numbers stay constants through branches and calls."""
     type_ = buffer.type
     assert isinstance(type_, t.MemRef)
-    pairs = zip((type_.offset, *type_.shape, *_strides(type_)), buffer.value.members[2:], strict=True)
+    pairs = zip((type_.offset, *type_.shape, *static_strides(type_)), buffer.value.members[2:], strict=True)
     offset, *rest = (held if known is None else values.constant(op.side.index, known) for known, held in pairs)
-    return type_, offset, rest[: len(type_.shape)], rest[len(type_.shape) :]
+    return Metadata(type_, offset, rest[: len(type_.shape)], rest[len(type_.shape) :])
 
 
 def _start(op: Site, buffer: Typed) -> Value:
     """The address of the first element."""
-    type_, offset, _, _ = _numbers(op, buffer)
+    type_, offset, _, _ = metadata(op, buffer)
     pointer, size = buffer.value.members[ALIGNED], op.side.layout(type_.element, op.loc).size
     return pointer if type_.offset == 0 else op.side.memory.gep(op.b, pointer, [(offset.scalar, size)])
 
 
-def _address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type) -> tuple[Value, int]:
-    """An element's address and alignment. As documented, an index out of bounds or an offset that overflows is UB."""
+def address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type) -> Value:
+    """An element's address. As documented, an index out of bounds or an offset that overflows is UB."""
     b = op.b
-    type_, _, sizes, strides = _numbers(op, buffer)
+    type_, _, sizes, strides = metadata(op, buffer)
     if len(indices) != len(sizes):
         raise op.invalid(f"needs {len(sizes)} indices for {type_}")
-    op.ignore("nontemporal")
-    element = op.side.layout(type_.element, op.loc)
-    align, pointer = op.power_of_two("alignment", element.align), _start(op, buffer)
-    forwards = all(stride is None or stride >= 0 for stride in _strides(type_))
+    element, pointer = op.side.layout(type_.element, op.loc), _start(op, buffer)
+    forwards = all(stride is None or stride >= 0 for stride in static_strides(type_))
     flags, gep_flags = (["nsw", "nuw"], ["inbounds", "nusw", "nuw"]) if forwards else (["nsw"], ["inbounds", "nusw"])
     if accessed != type_.element:
         _check_row(op, type_, accessed, indices, sizes)
@@ -97,7 +102,12 @@ def _address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type
             index if stride == values.constant(stride.type, 1) else values.integer(b, "mul", index, stride, flags=flags)
         )
         linear = values.integer(b, "add", linear, term, flags=flags) if linear else term
-    return op.side.memory.gep(b, pointer, [(linear.scalar, element.size)], gep_flags) if linear else pointer, align
+    return op.side.memory.gep(b, pointer, [(linear.scalar, element.size)], gep_flags) if linear else pointer
+
+
+def _alignment(op: Site, buffer: Typed) -> int:
+    op.ignore("nontemporal")
+    return op.power_of_two("alignment", op.side.layout(t.element(buffer.type), op.loc).align)
 
 
 def _check_row(op: Site, type_: t.MemRef, accessed: t.Type, indices: Sequence[Value], sizes: Sequence[Value]) -> None:
@@ -105,7 +115,7 @@ def _check_row(op: Site, type_: t.MemRef, accessed: t.Type, indices: Sequence[Va
     if not isinstance(accessed, t.Vector) or accessed.element != type_.element:
         raise op.invalid(f"cannot access {t.spell(accessed)} in {type_}")
     packed = isinstance(accessed.element, ir.Int) and accessed.element.width not in (8, 16, 32, 64)
-    if len(accessed.shape) != 1 or _strides(type_)[-1:] != (1,) or packed:
+    if len(accessed.shape) != 1 or static_strides(type_)[-1:] != (1,) or packed:
         raise op.unsupported(f"of {accessed} in {type_}")
     b, last = op.b, values.constant(op.side.index, accessed.size - 1)
     ends = zip(indices, sizes, strict=True), [(values.integer(b, "add", indices[-1], last), sizes[-1])]
@@ -116,20 +126,22 @@ def _check_row(op: Site, type_: t.MemRef, accessed: t.Type, indices: Sequence[Va
 
 
 @memref.op("load", "M index* -> element(M)", "% [ %* ] {} : M")
-def load(op: Site) -> Value:
-    pointer, align = _address(op, Typed(op.types[0], op.args[0]), op.args[1:], op.result_type)
-    return op.side.memory.load(op.b, pointer, op.result, align)
+def load(op: Site, indices: Sequence[Value] | None = None) -> Value:
+    buffer = Typed(op.types[0], op.args[0])
+    pointer = address(op, buffer, op.args[1:] if indices is None else indices, op.result_type)
+    return op.side.memory.load(op.b, pointer, op.result, _alignment(op, buffer))
 
 
 @memref.op("store", "element(M) M index* ->", "% , % [ %* ] {} : M")
-def store(op: Site) -> None:
-    pointer, align = _address(op, Typed(op.types[1], op.args[1]), op.args[2:], op.types[0])
-    op.side.memory.store(op.b, pointer, op.args[0], align)
+def store(op: Site, indices: Sequence[Value] | None = None) -> None:
+    buffer = Typed(op.types[1], op.args[1])
+    pointer = address(op, buffer, op.args[2:] if indices is None else indices, op.types[0])
+    op.side.memory.store(op.b, pointer, op.args[0], _alignment(op, buffer))
 
 
 @memref.op("dim", "M index -> index", "{} % , % {} : M")
 def _dim(op: Site) -> Value:
-    _, _, sizes, _ = _numbers(op, Typed(op.types[0], op.args[0]))
+    _, _, sizes, _ = metadata(op, Typed(op.types[0], op.args[0]))
     inside = values.icmp(op.b, "ult", op.args[1], values.constant(op.side.index, len(sizes)))
     op.b.assume(inside.scalar, "memref.dim of a dimension that does not exist")
     row = values.aggregate(ir.Vector(op.side.index, len(sizes)), sizes)
@@ -161,12 +173,14 @@ def _assume_alignment(op: Site) -> Value | None:
 
 @memref.op("cast", "M -> M2", "% {} : M to M2")
 def _cast(op: Site) -> Value:
-    old, offset, sizes, strides = _numbers(op, Typed(op.types[0], op.args[0]))
+    old, offset, sizes, strides = metadata(op, Typed(op.types[0], op.args[0]))
     new = op.result_type
     assert isinstance(new, t.MemRef)
     if (len(old.shape), old.element, old.space) != (len(new.shape), new.element, new.space):
         raise op.invalid("cannot change the rank, the element or the memory space")
-    claims = zip((old.offset, *old.shape, *_strides(old)), (new.offset, *new.shape, *_strides(new)), strict=True)
+    claims = zip(
+        (old.offset, *old.shape, *static_strides(old)), (new.offset, *new.shape, *static_strides(new)), strict=True
+    )
     if any(claimed not in (None, known) for known, claimed in claims) or (new.strides is None and old.strides):
         raise op.unsupported("to a type that says more than its operand's")
     return values.aggregate(op.result, [*op.args[0].members[:2], offset, *sizes, *strides])

@@ -30,13 +30,15 @@ def _subgroup(op: Site) -> None:
         raise op.unsupported(f"at the scope {scope}")
 
 
+def _constant(op: Site, value: Value, what: str) -> Value:
+    if not isinstance(value.scalar, n.Const) or not isinstance(value.type, ir.Int) or value.scalar.bits is None:
+        raise op.invalid(f"needs a constant for its {what}")
+    return i32(min(value.scalar.bits, 1 << 30))
+
+
 def _cluster(op: Site, sizes: Sequence[Value]) -> Value:
     """The library takes -1 for none."""
-    for size in sizes:
-        if not isinstance(size.scalar, n.Const) or not isinstance(size.type, ir.Int) or size.scalar.bits is None:
-            raise op.invalid("needs a constant for its cluster size")
-        return i32(min(size.scalar.bits, 1 << 30))
-    return i32(-1)
+    return _constant(op, sizes[0], "cluster size") if sizes else i32(-1)
 
 
 @spirv.op(_non_uniform("Elect"), "-> i1", f"{_SCOPE} {{}} : i1")
@@ -77,9 +79,12 @@ def _bit_count(op: Site) -> Value:
     return op.resized(op.call(op.owner, op.choice("group_operation", _GROUP_OPERATIONS[:3]), *op.args))
 
 
-@spirv.op(_non_uniform("QuadSwap"), "N -> N", f"{_SCOPE} <direction> % {{}} : N")
+@spirv.op(_non_uniform("QuadSwap"), "N S? -> N", f"{_SCOPE} (? <direction> ?) % (? % ?) {{}} : N (? , S ?)")
 def _quad_swap(op: Site) -> Value:
+    """The direction is an operand in MLIR 22, and an attribute after it."""
     _subgroup(op)
+    if len(op.args) == 2:
+        return op.call(op.owner, op.args[0], _constant(op, op.args[1], "direction"))
     directions = ("Horizontal", "Vertical", "Diagonal")
     return op.call(op.owner, *op.args, i32(directions.index(op.choice("direction", directions))))
 

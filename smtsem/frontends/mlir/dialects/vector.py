@@ -35,7 +35,7 @@ def _shape(type_: t.Type) -> tuple[int, ...]:
     return type_.shape if isinstance(type_, t.Vector) else ()
 
 
-def _flat(shape: Sequence[int], position: Sequence[int]) -> int:
+def flat_index(shape: Sequence[int], position: Sequence[int]) -> int:
     return sum(index * prod(shape[axis + 1 :]) for axis, index in enumerate(position))
 
 
@@ -74,7 +74,7 @@ def _broadcast(op: Site) -> Value:
     if added < 0 or any(size not in (1, wanted) for size, wanted in zip(old, new[added:], strict=True)):
         raise op.invalid(f"cannot stretch {t.spell(op.types[0])} to {t.spell(op.result_type)}")
     sources = ([i % size for i, size in zip(at[added:], old, strict=True)] for at in product(*map(range, new)))
-    return _result(op, [elements[_flat(old, source)] for source in sources])
+    return _result(op, [elements[flat_index(old, source)] for source in sources])
 
 
 def _candidates(op: Site, whole: t.Type, part: t.Type, dynamic: Sequence[Value]) -> list[tuple[Value, slice]]:
@@ -92,7 +92,7 @@ def _candidates(op: Site, whole: t.Type, part: t.Type, dynamic: Sequence[Value])
         hit = values.constant(ir.I1, 1)
         for index, wanted in zip(dynamic, (i for i, p in zip(at, position, strict=True) if p == DYNAMIC), strict=True):
             hit = values.integer(op.b, "and", hit, values.icmp(op.b, "eq", index, values.constant(index.type, wanted)))
-        start = _flat(shape, at)
+        start = flat_index(shape, at)
         found.append((hit, slice(start, start + prod(_shape(part)))))
     return found
 
@@ -124,7 +124,7 @@ def _window(op: Site, shape: Sequence[int], sizes: Sequence[int]) -> list[int]:
     bounds = list(zip(offsets, sizes, shape, strict=False))
     if not len(offsets) == len(sizes) == len(shape) or not all(0 <= at < at + size <= n for at, size, n in bounds):
         raise op.invalid("has a slice that is out of range")
-    return [_flat(shape, at) for at in product(*(range(at, at + size) for at, size, _ in bounds))]
+    return [flat_index(shape, at) for at in product(*(range(at, at + size) for at, size, _ in bounds))]
 
 
 @vector.op("extract_strided_slice", "V -> V2", "% {} : V to V2")
@@ -160,14 +160,49 @@ def shuffle(op: Site, attribute: str = "mask") -> Value:
     return _result(op, chosen)
 
 
+@vector.op("transpose", "V -> V2", "% , $permutation {} : V to V2")
+def _transpose(op: Site) -> Value:
+    shape, order, elements = _shape(op.types[0]), op.integers("permutation"), op.args[0].members
+    if sorted(order) != list(range(len(shape))) or _shape(op.result_type) != tuple(shape[axis] for axis in order):
+        raise op.invalid("has a permutation that does not fit its types")
+    return _result(op, [elements[at] for at in _in_order(shape, order)])
+
+
+def _in_order(shape: Sequence[int], order: Sequence[int]) -> list[int]:
+    """The flat positions of all elements, with the axes taken in this order."""
+    offsets = ([index * prod(shape[axis + 1 :]) for index in range(shape[axis])] for axis in order)
+    return list(map(sum, product(*offsets)))
+
+
+def _integer_kind(op: Site) -> str:
+    return _INTEGER_KINDS[op.choice("kind", list(_INTEGER_KINDS))]
+
+
+@vector.op("multi_reduction", "V T -> T", "<kind> , % , % {} $reduction_dims : V to T")
+def _multi_reduction(op: Site) -> Value:
+    shape, reduced, (whole, start) = _shape(op.types[0]), op.integers("reduction_dims"), op.args
+    kept = [axis for axis in range(len(shape)) if axis not in reduced]
+    fits = len(kept) + len(reduced) == len(shape) and t.element(op.types[0]) == t.element(op.result_type)
+    if not fits or _shape(op.result_type) != tuple(shape[axis] for axis in kept):
+        raise op.invalid(f"does not give {t.spell(op.result_type)}")
+    elements = [whole.members[at] for at in _in_order(shape, [*kept, *sorted(reduced)])]
+    count = len(elements) // len(start.parts)
+    columns = [_result(op, elements[step::count]) for step in range(count)]
+    if isinstance(op.result_element, ir.Int):
+        return reduce(partial(values.integer, op.b, _integer_kind(op)), columns, start)
+    kind = op.choice("kind", ("add", "mul", *arith.EXTREMA))
+    if kind in arith.EXTREMA:
+        return reduce(partial(arith.intrinsic, op, kind), columns, start)
+    op.side.assume("vector.multi_reduction combines floats in row-major order, from its accumulator")
+    return reduce(partial(values.floating, op.b, f"f{kind}"), columns, start)
+
+
 @vector.op("reduction", "V element(V)? -> element(V)", "<kind> , %* (? fastmath <fastmath> ?) {} : V into T")
 def _reduction(op: Site) -> Value:
     vector, *start = op.args
     if isinstance(op.result, ir.Int):
         op.ignore("fastmath")  # it says nothing about integers
-        combine = _INTEGER_KINDS[op.choice("kind", list(_INTEGER_KINDS))]
-        total = scalars.intrinsic(op, f"vector.reduce.{combine}", vector)
-        return values.integer(op.b, combine, *start, total) if start else total
+        return reduce(partial(values.integer, op.b, _integer_kind(op)), [*start, *vector.members])
     if not isinstance(format_ := op.result, ir.Float):
         raise op.invalid("takes integers or floats")
     kind = op.choice("kind", ("add", "mul", *arith.EXTREMA))
