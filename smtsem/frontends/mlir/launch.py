@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from math import prod
 
+from smtsem.errors import Unsupported
+from smtsem.frontends.mlir import host
 from smtsem.frontends.mlir.operation import Tagged
 from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import Symbol
@@ -19,6 +21,17 @@ _COMPUTE_MODELS = ("GLCompute", "Kernel")
 """The other execution models of SPIR-V have no workgroups, or pack their waves in ways of their own."""
 
 
+def source_launch(function: Symbol) -> Launch:
+    """The launch under which a problem runs. A host function gives it as operands."""
+    if not (launch := host.launch_in(function)):
+        return take_launch(function, function.attributes)
+    sizes = host.constant_sizes(function, launch)
+    grid, block = (each if all(each) else UNKNOWN for each in (sizes[:3], sizes[3:]))
+    if prod(block) > MAX_ITEMS:
+        raise Unsupported(f"a workgroup of more than {MAX_ITEMS} work-items", launch.loc)
+    return Launch(kernel=True, shape=block, grid=grid)
+
+
 def take_launch(function: Symbol, attributes: Attributes) -> Launch:
     spelling = {
         what: name
@@ -26,7 +39,7 @@ def take_launch(function: Symbol, attributes: Attributes) -> Launch:
         for name in names
         if name in attributes.left
     }
-    kernel = sum(map(attributes.flag, _KERNEL)) > 0
+    kernel = sum(map(attributes.flag, _KERNEL)) > 0 or host.launch_in(function) is not None
     kernel |= attributes.text("CConv", "ccc").endswith("kernelcc")
     for op in function.modules[0].op.children:
         if op.name == "spirv.EntryPoint" and op.attributes.get("fn") == function.name:

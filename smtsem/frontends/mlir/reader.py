@@ -9,7 +9,7 @@ from functools import partial
 
 from smtsem.errors import InputError, Source, Unsupported, did_you_mean
 from smtsem.frontends.mlir import signature
-from smtsem.frontends.mlir.launch import take_launch
+from smtsem.frontends.mlir.launch import source_launch
 from smtsem.frontends.mlir.parser import parse
 from smtsem.frontends.mlir.side import Common, Side
 from smtsem.frontends.mlir.symbols import Symbol, functions
@@ -117,7 +117,7 @@ def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None
     machine = describe(source, target, settings.chip, signature.converted_index(source, target))
     standard = Library(Settings(), lanes, machine.machine.chip) if settings.libraries else None
     library = Library(settings, lanes, machine.machine.chip)
-    dispatch = Dispatch(library, take_launch(source, source.attributes), settings.active)
+    dispatch = Dispatch(library, source_launch(source), settings.active)
     common = Common(library, Pointers(machine.pointer_widths), FastMath(library, licences), machine, dispatch, standard)
     sides = Side(common, is_source=True), Side(common, is_source=False)
     arguments = signature.arguments(sides[0], source, target)

@@ -96,8 +96,11 @@ class Side:
     def layout(self, type_: t.Type, loc: Location) -> Layout:
         return layout(type_, self.target, loc)
 
+    def is_outermost(self, function: Symbol) -> bool:
+        return self._callers == [function]
+
     def is_input(self, function: Symbol, name: Name) -> bool:
-        return len(self._callers) == 1 and any(name is argument for argument in function.body[0].arguments)
+        return self.is_outermost(function) and any(name is argument for argument in function.body[0].arguments)
 
     def shown(self, typed: Typed) -> n.Value:
         """A memref is shown as its address."""
@@ -131,7 +134,8 @@ class Side:
             raise attributes.unsupported("with a function control that promises purity")
         each = zip(signature.inputs, args, attributes.dictionaries("arg_attrs", len(args)), strict=True)
         params = [Typed(type_, self._argument(b, arg, given)) for type_, arg, given in each]
-        params += memref.attributions(self, b, symbol, attributes)
+        buffers = symbol.body[0].arguments[len(args) :] if symbol.op.name == "gpu.func" else []
+        params += memref.attributions(self, b, symbol.name, buffers, attributes)
         promises = attributes.dictionaries("res_attrs", len(signature.results))
         attributes.finish()
         types = [self.type(type_, loc) for type_ in signature.results]

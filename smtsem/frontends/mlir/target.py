@@ -51,7 +51,7 @@ def reachable(function: Symbol) -> Iterator[Operation]:
         caller = work.pop()
         for op in caller.op.walk():
             yield op
-            name = op.attributes.get("callee")
+            name = op.attributes.get("callee") or op.attributes.get("kernel")
             if isinstance(name, str) and (callee := caller.find(name)) and callee not in seen:
                 seen.add(callee)
                 work.append(callee)
@@ -87,7 +87,12 @@ def _usual_wave_size(functions: Sequence[Symbol]) -> int | None:
     for tag in _tagged(functions, "spirv.target_env"):
         if (size := integer_value(tag.parameter("subgroup_size") or _DEFAULT_SUBGROUP)) and 0 < size <= MAX_LANES:
             return size
-    return 32 if any(op.name.startswith("nvvm.") for f in functions for op in reachable(f)) else None
+    for op in (op for function in functions for op in reachable(function)):
+        if op.name == "gpu.warp_execute_on_lane_0" and not op.opaque:
+            return Attributes(op.name, op.loc, op.attributes).integer("warp_size", low=1, high=MAX_LANES)
+        if op.name.startswith("nvvm."):
+            return 32
+    return None
 
 
 def _machine(function: Symbol, other: Symbol, chosen: str | None) -> machines.Target:

@@ -12,7 +12,7 @@ MODULES = {
     "builtin": "func",
     "cf": "control",
     "func": "func",
-    "gpu": "gpu gpu_warp",
+    "gpu": "gpu gpu_launch gpu_warp",
     "index": "arith",
     "llvm": "llvm llvm_aggregates llvm_calls llvm_memory",
     "math": "arith",

@@ -11,7 +11,7 @@ from smtsem.frontends.mlir import formats, headers, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.lowering import Typed
-from smtsem.frontends.mlir.operation import Literal, Operation, TypeAttribute
+from smtsem.frontends.mlir.operation import Literal, Name, Operation, TypeAttribute
 from smtsem.frontends.mlir.site import Attributes, Site, i64
 from smtsem.ir import types as ir
 from smtsem.ir import values
@@ -205,18 +205,17 @@ def _alloca(op: Site) -> Value:
     return descriptor(op.side, op.b, type_, pointer, pointer)
 
 
-def attributions(side: Side, b: Builder, function: Symbol, attributes: Attributes) -> list[Typed]:
-    """The buffers that a `gpu.func` declares. Those of the workgroup are named as the conversion to LLVM names them."""
+def attributions(side: Side, b: Builder, kernel: str, declared: Sequence[Name], attributes: Attributes) -> list[Typed]:
+    """The buffers that a kernel declares. Those of the workgroup are named as the conversion to LLVM names them."""
     shared, found = attributes.integer("workgroup_attributions", 0), []
     for name in ("workgroup_attrib_attrs", "private_attrib_attrs"):
         if not isinstance(given := attributes.take(name, []), list) or any(given):
             raise attributes.unsupported("with attributes on its attributions")
-    extra = function.body[0].arguments[len(function.signature.inputs) :] if function.op.name == "gpu.func" else []
-    for index, argument in enumerate(extra):
+    for index, argument in enumerate(declared):
         assert argument.type
         type_, size, align, space = _allocation(side, argument.type, argument.loc)
         if index < shared:
-            pointer = side.memory.variable(b, f"__wg_{function.name}_{index}", space, size, align)
+            pointer = side.memory.variable(b, f"__wg_{kernel}_{index}", space, size, align)
         else:
             pointer = side.memory.alloca(b, size, align, space)
         found.append(Typed(type_, descriptor(side, b, type_, pointer, pointer)))
