@@ -65,6 +65,8 @@ class Machine(Control):
             n.Call: self.call,
             n.Whole: self.whole,
             n.Note: lambda instr: None,
+            n.Sync: lambda instr: None,
+            n.Touch: lambda instr: None,
             n.Jump: self.jump,
             n.Branch: self.branch,
             n.Return: self.return_,

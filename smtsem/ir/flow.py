@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from smtsem.ir import nodes as n
 
+_MEETS = (n.InMask, n.Read, n.Fold, n.Whole, n.Observe, n.Sync)
+
 
 def edges(block: n.Block) -> tuple[n.Edge, ...]:
     if isinstance(block.end, n.Branch):
@@ -71,7 +73,9 @@ def operands(instr: n.Instr) -> tuple[n.Operand, ...]:
             return (instr.index,)
         case n.Read():
             return instr.value, instr.index
-        case n.Load():
+        case n.Sync():
+            return (instr.team,)
+        case n.Load() | n.Touch():
             return instr.origin, instr.address
         case n.Store():
             return instr.value, instr.origin, instr.address
@@ -125,7 +129,7 @@ def final_blocks(function: n.Function) -> frozenset[int]:
         if (
             isinstance(node, n.Block)
             and all(edge.target in final for edge in edges(node))
-            and not any(isinstance(i, n.InMask | n.Read | n.Fold | n.Whole | n.Observe) for i in walk(node.instrs))
+            and not any(isinstance(i, _MEETS) for i in walk(node.instrs))
         ):
             final.add(node.label)
     return frozenset(final)

@@ -29,4 +29,6 @@ def cell_size(problem: Problem) -> int:
         for instr in flow.walk(flow.instructions(function.body)) if function else ():
             if isinstance(instr, n.Load | n.Store):
                 size = gcd(size, instr.align, (instr.dest if isinstance(instr, n.Load) else instr.value).width // 8)
+            elif isinstance(instr, n.Touch):
+                size = gcd(size, instr.align, instr.size)
     return size or 1

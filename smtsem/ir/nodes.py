@@ -243,6 +243,18 @@ class Doubt(Instr):
     why: str
 
 
+class Effect(NamedTuple):
+    """What an observation stands for. A `barrier` is the whole workgroup's; an `access` is atomic or volatile."""
+
+    kind: Literal["call", "barrier", "named barrier", "fence", "access", "hint"] = "call"
+    operation: str = ""
+    """What an access does, or how a barrier reduces its operand, or which half of a split barrier it is."""
+    weak: bool = False
+    """A compiler may move some accesses across it, which the model does not allow."""
+    promises: frozenset[str] = frozenset()
+    """What the code says of an access, and a target may only keep or drop."""
+
+
 @dataclass(slots=True, eq=False)
 class Observe(Instr):
     """An entry in each active lane's sequence of observations: `use`, an unknown call, a barrier or an atomic.
@@ -258,6 +270,34 @@ class Observe(Instr):
     convergent: bool = False
     reads: bool = False
     writes: bool = False
+    effect: Effect = field(default_factory=Effect)
+
+
+@dataclass(slots=True, eq=False)
+class Sync(Instr):
+    """Orders accesses to memory, and changes nothing. `memory` says what a race is.
+
+    A barrier orders the active lanes that have the same `team`. A release orders its lanes before those of the same
+    team that run a later acquire. Unless `certain`, it may order nothing. If it is `observed`, the observation before
+    it stands for the same construct.
+    """
+
+    kind: Literal["barrier", "release", "acquire"]
+    team: Operand = FALSE
+    certain: bool = True
+    observed: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Touch(Instr):
+    """The `size` bytes that the next observation, an atomic or volatile access, can race on. It changes nothing."""
+
+    origin: Operand
+    address: Operand
+    size: int
+    align: int
+    stores: bool
+    atomic: bool
 
 
 @dataclass(slots=True, eq=False)

@@ -18,7 +18,7 @@ _RENAMED = {
 }
 _BARRIER = re.compile(
     r"amdgcn\.(s\.barrier(\.signal|\.wait)?|wave\.barrier|sched(\.group)?\.barrier|s\.waitcnt|s\.sleep)"
-    r"|nvvm\.(barrier0|barrier\.cta\.[\w.]+|bar\.warp\.sync)"
+    r"|nvvm\.(barrier0(\.(popc|and|or))?|barrier\.cta\.[\w.]+|bar\.warp\.sync)"
 )
 _FENCE = re.compile(r"nvvm\.membar\.(cta|gl|sys)|amdgcn\.s\.(setprio|nop)")
 """Observations that a lane makes by itself."""

@@ -11,7 +11,7 @@ from smtsem.frontends.llvm.program import TRANSFERS
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.lowering import intrinsic_names, pure
+from smtsem.lowering import barriers, intrinsic_names, pure
 
 WITHOUT_EFFECT = words(
     "dbg.value dbg.declare dbg.assign dbg.label dbg.addr donothing sideeffect experimental.noalias.scope.decl"
@@ -41,7 +41,7 @@ def lower(f: Frame, instr: s.Instruction, name: str, args: list[n.Value]) -> n.V
     if name in dispatch.SEGMENTS:
         return dispatch.pointer(f, name)
     if intrinsic_names.is_observed(name):
-        return _barrier(f, name, args, type_)
+        return barriers.intrinsic(f.b, f.pair.library, name, args, type_)
     if name == "assume.uniform" and type_ == ir.VOID:
         name += ".no_result"
     if pure.is_float_arithmetic(name):
@@ -116,17 +116,3 @@ def _assume(f: Frame, instr: s.Instruction, args: list[n.Value]) -> None:
             value = f.memory.gep(f.b, value, [(n.Const(64, -numbers[1] % (1 << 64)), 1)])
         stated = {"noundef": s.Attribute(instr.at), tag: s.Attribute(instr.at, numbers=numbers[:1])}
         guards.apply(f, value, stated, "an operand of llvm.assume")
-
-
-def _barrier(f: Frame, name: str, args: list[n.Value], type_: ir.Type) -> n.Value:
-    if name == "nvvm.barrier0":
-        name, args = "nvvm.barrier.cta.sync.aligned.all", [values.constant(ir.I32, 0)]
-    if name == "nvvm.bar.warp.sync":
-        f.call(name, *args)
-    if f.pair.callees.reorders and not name.startswith(
-        ("amdgcn.s.barrier", "amdgcn.wave.barrier", "nvvm.barrier", "nvvm.membar")
-    ):
-        f.doubt(f"LLVM may move accesses across llvm.{name}")
-    if type_ != ir.VOID:
-        f.doubt(f"the result of llvm.{name} is taken to be any value")
-    return f.observe(f"llvm.{name}", args, type_, convergent=intrinsic_names.is_barrier(name))

@@ -2,8 +2,8 @@
 
 A signature reads `T i32 i32 -> T i1`. A term is a type (`i1`, `i32`, `index`), `_` for any type, or a variable whose
 letter says what it can stand for (see `_KINDS`); `T` and `T2` are different variables. A term may be wrapped in
-`bool()` (i1 in the same shape) or `element()`. The last operand or result may end in `?` (optional) or `*` (any
-number). `formats` describes custom forms.
+`bool()` (i1 in the same shape), `element()` or `flagged()` (a struct of it and an i1). The last operand or result may
+end in `?` (optional) or `*` (any number). `formats` describes custom forms.
 """
 
 from __future__ import annotations
@@ -62,6 +62,8 @@ def resolve(term: str, bound: Bindings) -> t.Type | None:
     type_ = _FIXED.get(inner) or bound.get(inner)
     if type_ is None or not function:
         return type_
+    if function == "flagged":
+        return t.Struct("llvm", (type_, I1), (), packed=False)
     return t.with_element(type_, I1) if function == "bool" else t.element(type_)
 
 

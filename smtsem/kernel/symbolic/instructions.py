@@ -36,7 +36,7 @@ def execute(x: Executor, instr: n.Instr) -> None:
             if instr.op in DIVISIONS:
                 x.undefined_if(scalars.division_is_ub(g, instr.op, *args))
             env[instr.dest] = scalars.integer(g, instr.op, instr.flags, args, instr.dest.width)
-        case n.Note():
+        case n.Note() | n.Sync() | n.Touch():
             pass
         case n.Call():
             x.trail.append(instr.site)

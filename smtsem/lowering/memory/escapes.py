@@ -109,14 +109,14 @@ def publish(problem: Problem, escaped: int) -> None:
         b = Builder(function.name)
         for block in flow.blocks(function.body):
             for instr in pending.rewriting(b, block):
-                if isinstance(instr, n.Load | n.Store):
+                if isinstance(instr, n.Load | n.Store | n.Touch):
                     _move(b, instr, escaped, observed)
                 b.instrs.append(instr)
 
 
-def _move(b: Builder, access: n.Load | n.Store, escaped: int, observed: bool) -> None:
+def _move(b: Builder, access: n.Load | n.Store | n.Touch, escaped: int, observed: bool) -> None:
     moved = b.op("and", 64, access.origin, word(escaped))
-    if observed:
+    if observed and not isinstance(access, n.Touch):
         why = "noalias memory is accessed both plainly and by an atomic or by other code"
         objects.doubt(b, b.op("ne", 1, moved, word(0)), why)
     public = b.op("lshr", 64, moved, word(objects.EXPOSED_SHIFT))

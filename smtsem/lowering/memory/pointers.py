@@ -12,6 +12,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder, variables
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import I1, I8, Int, Pointer, Scalar, Type, Vector, element_type, leaves, with_element
+from smtsem.lowering import atomics
 from smtsem.lowering.memory import accesses, addressing, escapes, objects, pending
 from smtsem.lowering.memory.mem2reg import Alloca, promote
 from smtsem.lowering.memory.objects import Address, word
@@ -386,6 +387,7 @@ class Pointers:
     def finish(self, problem: Problem) -> Problem:
         """Adds what is known about the addresses of globals, and makes public the noalias memory that escapes."""
         assert not self._frames, "a function was not sealed"
+        atomics.compare_sides(problem)
         escapes.publish(problem, self._escaped)
         return self._variables.constrain(problem)
 

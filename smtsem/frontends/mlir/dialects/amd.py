@@ -9,7 +9,10 @@ from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import gpu
 from smtsem.frontends.mlir.site import Site, i32
+from smtsem.ir import types as ir
+from smtsem.ir import values
 from smtsem.ir.nodes import Value
+from smtsem.lowering import barriers
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.operation import Operation
@@ -93,4 +96,10 @@ def _position(op: Site) -> Value:
     return scalars.with_result_attributes(op, op.resized(value))
 
 
-rocdl.op("barrier", "->", "{}")(gpu.barrier)
+rocdl.op("barrier s.barrier", "->", "{}")(gpu.barrier)
+
+
+@rocdl.op("s.barrier.signal s.barrier.wait", "->", "id = #id {}")
+def _split(op: Site) -> None:
+    number = values.constant(ir.I32 if op.name.endswith("signal") else ir.I16, op.integer("id", low=-(1 << 15)))
+    barriers.intrinsic(op.b, op.side.library, f"amdgcn.{op.name}", [number])

@@ -8,9 +8,9 @@ from smtsem.frontends.mlir import headers
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import control
 from smtsem.frontends.mlir.site import Site, i32, i64
-from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.nodes import Value
+from smtsem.lowering import barriers
 from smtsem.lowering.launch import AXES
 
 gpu = Dialect()
@@ -96,6 +96,5 @@ def _plain(op: Site) -> Value:
 
 
 @gpu.op("barrier", "->", "{}")
-def barrier(op: Site, name: str = "barrier") -> None:
-    """The workgroup's barrier has one name in all dialects, so that its conversions can be proved."""
-    op.b.emit(n.Observe(name, (), convergent=True, reads=True, writes=True))
+def barrier(op: Site) -> None:
+    barriers.workgroup(op.b)

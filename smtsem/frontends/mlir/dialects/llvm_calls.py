@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from smtsem.errors import Unsupported
 from smtsem.frontends.mlir import formats, headers, scalars
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import func, gpu, nvvm
@@ -16,7 +15,7 @@ from smtsem.frontends.mlir.site import Site
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.nodes import Value
-from smtsem.lowering import intrinsic_names, pure
+from smtsem.lowering import barriers, intrinsic_names, pure
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -168,5 +167,5 @@ def _by_name(op: Site, name: str) -> Value:
     if (position := _POSITION.fullmatch(name)) and not op.args:
         return gpu.position(op, _POSITIONS[position[1]], position[2])
     if intrinsic_names.is_observed(name):
-        raise Unsupported(f"llvm.call_intrinsic of llvm.{name}")
+        return barriers.intrinsic(op.b, op.side.library, name, op.args, op.result if op.op.result_types else ir.VOID)
     return scalars.intrinsic(op, name, *op.args)

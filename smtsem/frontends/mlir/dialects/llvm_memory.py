@@ -1,4 +1,4 @@
-"""The llvm dialect's pointers, globals and accesses."""
+"""The llvm dialect's pointers, globals, accesses and fences."""
 
 from __future__ import annotations
 
@@ -15,13 +15,17 @@ from smtsem.frontends.mlir.site import Site
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.nodes import Value
+from smtsem.lowering import atomics, barriers
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
 
 llvm = Dialect()
 
-_ATOMIC = "(? atomic (? syncscope ( #syncscope ) ?) #ordering ?)"
+_SCOPE = "(? syncscope ( #syncscope ) ?)"
+_VOLATILE = "(? volatile +volatile_ ?)"
+_UPDATES = [f"_{name}" if name in ("and", "or", "xor") else name for name in atomics.UPDATES]
+_ATOMIC = f"(? atomic {_SCOPE} #ordering ?)"
 _ACCESS = _ATOMIC + " (? invariant +invariant ?) (? invariant_group +invariantGroup ?) {}"
 _GEP_FLAGS = {"inbounds": 3, "nusw": 2, "nuw": 4, "inbounds_flag": 1, "none": 0}
 _ORDERINGS = ("not_atomic", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst")
@@ -137,21 +141,74 @@ def _alloca(op: Site) -> Value:
 
 def _access(op: Site, type_: t.Type) -> tuple[int, list[int]]:
     """The alignment, and the offsets of the leaves."""
-    if op.choice("ordering", _ORDERINGS, "not_atomic") != "not_atomic" or op.flag("volatile_"):
-        raise op.unsupported("that is atomic or volatile")
-    op.ignore("nontemporal")
     align = op.power_of_two("alignment", op.side.layout(type_, op.loc).align)
     return align, leaf_offsets(type_, op.side.target, op.loc)
 
 
-@llvm.op("load", "P -> T", f"(? volatile +volatile_ ?) % {_ACCESS} : P -> T")
+@llvm.op("load", "P -> T", f"{_VOLATILE} % {_ACCESS} : P -> T")
 def _load(op: Site) -> Value:
+    op.ignore("nontemporal")
+    if atomic := _transfer(op):
+        return _atomic(op, atomic, op.args[0], [], op.result_type)
     return op.side.memory.load(op.b, op.args[0], op.result, *_access(op, op.result_type))
 
 
-@llvm.op("store", "T P ->", f"(? volatile +volatile_ ?) % , % {_ACCESS} : T , P")
+@llvm.op("store", "T P ->", f"{_VOLATILE} % , % {_ACCESS} : T , P")
 def _store(op: Site) -> None:
-    op.side.memory.store(op.b, op.args[1], op.args[0], *_access(op, op.types[0]))
+    op.ignore("nontemporal")
+    if atomic := _transfer(op):
+        _atomic(op, atomic, op.args[1], op.args[:1], op.types[0])
+    else:
+        op.side.memory.store(op.b, op.args[1], op.args[0], *_access(op, op.types[0]))
+
+
+def _ordering(op: Site, name: str = "ordering") -> str:
+    """Empty if the access is not atomic."""
+    return op.choice(name, _ORDERINGS, "not_atomic").replace("not_atomic", "")
+
+
+def _transfer(op: Site) -> atomics.Atomic | None:
+    """How a load or a store is atomic or volatile, if it is."""
+    ordering, scope, volatile = _ordering(op), op.text("syncscope", ""), op.flag("volatile_")
+    return atomics.Atomic(op.name, ordering, scope, volatile=volatile) if ordering or volatile else None
+
+
+def _atomic(op: Site, atomic: atomics.Atomic, pointer: Value, operands: list[Value], type_: t.Type) -> Value:
+    layout, held = op.side.layout(type_, op.loc), op.side.type(type_, op.loc)
+    size = layout.size if isinstance(held, ir.Pointer | ir.Struct) else (sum(x.width for x in ir.leaves(held)) + 7) // 8
+    align = op.power_of_two("alignment", size if atomic.ordering and size.bit_count() == 1 else layout.align)
+    return atomics.access(op.b, op.side.memory, atomic, pointer, operands, held, size, align)
+
+
+def _required_ordering(op: Site, name: str = "ordering") -> str:
+    if not (ordering := _ordering(op, name)):
+        raise op.invalid("needs an atomic ordering")
+    return ordering
+
+
+@llvm.op("atomicrmw", "P T -> T", f"{_VOLATILE} #bin_op % , % {_SCOPE} #ordering {{}} : P , T")
+def _update(op: Site) -> Value:
+    operation = op.choice("bin_op", _UPDATES).lstrip("_")
+    atomic = atomics.Atomic(operation, _required_ordering(op), op.text("syncscope", ""), volatile=op.flag("volatile_"))
+    return _atomic(op, atomic, op.args[0], op.args[1:], op.types[1])
+
+
+@llvm.op(
+    "cmpxchg",
+    "P T T -> flagged(T)",
+    f"(? weak +weak ?) {_VOLATILE} % , % , % {_SCOPE} #success_ordering #failure_ordering {{}} : P , T",
+)
+def _exchange(op: Site) -> Value:
+    success, failure = (_required_ordering(op, f"{outcome}_ordering") for outcome in ("success", "failure"))
+    scope = op.text("syncscope", "")
+    atomic = atomics.Atomic("cmpxchg", success, scope, failure, op.flag("volatile_"), op.flag("weak"))
+    return _atomic(op, atomic, op.args[0], op.args[1:], op.types[1])
+
+
+@llvm.op("fence", "->", f"{_SCOPE} #ordering {{}}")
+def _fence(op: Site) -> None:
+    lock_step = op.side.target.machine.architecture == "amdgpu"
+    barriers.fence(op.b, _required_ordering(op), op.text("syncscope", ""), lock_step=lock_step)
 
 
 @llvm.op("intr.lifetime.start intr.lifetime.end", "P ->", "% {} : P")

@@ -5,13 +5,16 @@ from __future__ import annotations
 from smtsem.frontends.mlir import scalars
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import gpu
+from smtsem.frontends.mlir.operation import Tagged
 from smtsem.frontends.mlir.site import Site, i32
 from smtsem.ir.nodes import Value
+from smtsem.lowering import barriers
 
 nvvm = Dialect()
 
 _REGISTER = "(? range <range> ?) {} : S"
 _REDUCTIONS = ("add", "and", "max", "min", "or", "umax", "umin", "xor", "fmin", "fmax")
+_MEMBARS = {"cta": "cta", "gpu": "gl", "sys": "sys"}
 POSITIONS = {"tid": "local_id", "ctaid": "id", "ntid": "size", "nctaid": "count"}
 _LANES = ("laneid", "warpsize", *(f"lanemask.{relation}" for relation in ("eq", "lt", "le", "gt", "ge")))
 
@@ -57,10 +60,25 @@ def _position(op: Site) -> Value:
     return scalars.with_result_attributes(op, gpu.position(op, POSITIONS[name], axis))
 
 
-@nvvm.op("bar.warp.sync", "i32 ->", "% {} : operands")
-def _warp_barrier(op: Site) -> None:
-    op.call(op.owner, *op.args)
-    gpu.barrier(op, op.owner)
-
-
 nvvm.op("barrier0", "->", "{}")(gpu.barrier)
+
+
+@nvvm.op("barrier", "i32* ->", "(? id = % ?) (? number_of_threads = % ?) {}")
+def _numbered(op: Site) -> None:
+    if op.integers("operandSegmentSizes", [])[:2] == [0, 1] or len(op.args) > 2:
+        raise op.invalid("needs an id with its number of threads")
+    name = f"nvvm.barrier.cta.sync.aligned.{'count' if len(op.args) == 2 else 'all'}"
+    barriers.intrinsic(op.b, op.side.library, name, op.args or [i32(0)])
+
+
+@nvvm.op("bar.warp.sync", "i32 ->", "% {} : operands")
+def _warp(op: Site) -> None:
+    barriers.warp(op.b, op.side.library, op.args[0])
+
+
+@nvvm.op("memory.barrier", "->", "<scope> {}")
+def _membar(op: Site) -> None:
+    scope = op.take("scope")
+    if not isinstance(scope, Tagged) or not scope.words or scope.words[-1] not in _MEMBARS:
+        raise op.unsupported("at this scope")
+    barriers.intrinsic(op.b, op.side.library, f"nvvm.membar.{_MEMBARS[scope.words[-1]]}", [])

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 from smtsem.frontends.mlir import formats, headers, scalars
 from smtsem.frontends.mlir.definition import Dialect
-from smtsem.frontends.mlir.dialects import arith, control, func, gpu, llvm_aggregates, vector
+from smtsem.frontends.mlir.dialects import arith, control, func, llvm_aggregates, vector
 from smtsem.frontends.mlir.operation import Attribute, Operation, Tagged, TypeAttribute
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import values
 from smtsem.ir.nodes import Value
+from smtsem.lowering import barriers
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -34,6 +35,7 @@ _FCMP = {f"F{o}{name}": o[0].lower() + p for o in ("Ord", "Unord") for name, p i
 _FCMP |= {"Ordered": "ord", "Unordered": "uno"}
 _FLOAT = {"FAdd": "fadd", "FSub": "fsub", "FMul": "fmul"}
 _CONVERSIONS = {"ConvertSToF": "sitofp", "ConvertUToF": "uitofp", "ConvertFToS": "fptosi", "ConvertFToU": "fptoui"}
+_BARRIER_SCOPES = ({"Workgroup"}, {"Subgroup"})
 _FENCE = {"AcquireRelease", "WorkgroupMemory"}
 
 
@@ -83,9 +85,9 @@ def _structured(op: Site) -> list[Value]:
 def _barrier(op: Site) -> None:
     scopes = {op.text("execution_scope"), op.text("memory_scope")}
     semantics = op.take("memory_semantics")
-    if scopes != {"Workgroup"} or not isinstance(semantics, Tagged) or set(semantics.words) != _FENCE:
-        raise op.unsupported("other than the one that gpu.barrier becomes")
-    gpu.barrier(op)
+    if not isinstance(semantics, Tagged) or set(semantics.words) != _FENCE or scopes not in _BARRIER_SCOPES:
+        raise op.unsupported("other than for a workgroup or a subgroup, with AcquireRelease and WorkgroupMemory")
+    (barriers.workgroup if scopes == {"Workgroup"} else barriers.wave)(op.b)
 
 
 # Arithmetic

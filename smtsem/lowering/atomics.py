@@ -1,0 +1,183 @@
+"""Atomic and volatile accesses, for every front end. They are observations, named by operation, scope and ordering."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from smtsem.errors import Unsupported
+from smtsem.ir import flow, values
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir.builder import Builder
+from smtsem.ir.memory import PRIVATE
+from smtsem.ir.problem import Problem
+from smtsem.lowering.barriers import spell_scope
+
+if TYPE_CHECKING:
+    from smtsem.lowering.memory.pointers import Pointers
+
+UPDATES = (
+    *("xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub", "fmax", "fmin"),
+    *("uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum"),
+)
+"""The operations of `atomicrmw`, in the order in which MLIR numbers them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Atomic:
+    """One access, in LangRef's terms."""
+
+    operation: str
+    """load, store, cmpxchg or one of `UPDATES`."""
+    ordering: str = "monotonic"
+    """Empty for a volatile access that is not atomic."""
+    scope: str = ""
+    """The syncscope, which is empty for the whole system."""
+    failure: str = ""
+    """The ordering of a cmpxchg that fails."""
+    volatile: bool = False
+    weak: bool = False
+    promises: frozenset[str] = frozenset()
+    """Metadata that narrows where the access works. A target may drop it, but not add it."""
+
+    def name(self, type_: ir.Type) -> str:
+        is_update = self.operation in UPDATES
+        flags = {"atomic": self.ordering and self.operation in ("load", "store"), "volatile": self.volatile}
+        words = ["atomicrmw" if is_update else self.operation, *[flag for flag, given in flags.items() if given]]
+        words += ["weak" if self.weak else "", self.operation if is_update else "", spell_scope(self.scope)]
+        return " ".join(filter(None, [*words, self.ordering, self.failure, str(type_)]))
+
+    @property
+    def orders_all(self) -> bool:
+        """Whether no access moves across it. The model says so of every observation."""
+        last = self.failure or self.ordering
+        return not self.scope.startswith("singlethread") and last in ("acquire", "acq_rel", "seq_cst")
+
+
+def access(
+    b: Builder,
+    memory: Pointers,
+    atomic: Atomic,
+    pointer: n.Value,
+    operands: Sequence[n.Value],
+    type_: ir.Type,
+    size: int,
+    align: int,
+) -> n.Value:
+    """Accesses `size` bytes that hold a `type_`. Returns the old value, for a cmpxchg with its flag.
+
+    `operands` are none for a load, the expected and the new value for a cmpxchg, and otherwise one.
+    """
+    stores = atomic.operation != "load"
+    memory.expose(b, pointer, size, align, writes=stores)
+    for operand in operands:
+        memory.escape(b, operand)
+    b.emit(n.Touch(pointer.parts[2], pointer.scalar, size, align, stores, atomic=bool(atomic.ordering)))
+    result = {"store": ir.VOID, "cmpxchg": ir.Struct((type_, ir.I1))}.get(atomic.operation, type_)
+    dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
+    effect = n.Effect("access", atomic.operation, not atomic.orders_all, atomic.promises)
+    b.emit(n.Observe(atomic.name(type_), (pointer, *operands), dests, False, True, True, effect))
+    leaves = [
+        memory.from_integer(b, n.Value(ir.I64, (dest,)), leaf.space)
+        if isinstance(leaf, ir.Pointer)
+        else n.Value(leaf, (dest,))
+        for leaf, dest in zip(ir.leaves(result), dests, strict=True)
+    ]
+    if atomic.operation == "cmpxchg":  # It succeeds if it finds what it expects, though a weak one may fail even then.
+        success = values.icmp(b, "eq", leaves[0], operands[0])
+        leaves[1] = values.integer(b, "and", success, leaves[1]) if atomic.weak else success
+    return values.aggregate(result, leaves)
+
+
+def compare_sides(problem: Problem) -> None:
+    """Keeps a counterexample from resting on how coarse observations are, and checks the target's promises."""
+    before, after = _Side(problem.source), _Side(problem.target)
+    if not any(seen.effect.kind != "call" for seen in after.observations):
+        return
+    reordered = before.trace != after.trace and set(before.trace) - _PLAIN == set(after.trace) - _PLAIN
+    for block in after.blocks():
+        instrs: list[n.Instr] = []
+        for instr in block.instrs:
+            if isinstance(instr, n.Observe):
+                doubts = list(_changed_atomics(instr, before, after))
+                if reordered and instr.effect.weak and not _goes_with_a_barrier(instr, block):
+                    doubts.append(f"LLVM may move some accesses across {instr.name}")
+                instrs += [n.Doubt(n.TRUE, why, loc=instr.loc) for why in doubts]
+            instrs.append(instr)
+        block.instrs = instrs
+
+
+_PLAIN = {"a plain load", "a plain store"}
+
+
+class _Side:
+    def __init__(self, function: n.Function) -> None:
+        self._function = function
+        self.instrs = list(flow.walk(flow.instructions(function.body)))
+        self.observations = [instr for instr in self.instrs if isinstance(instr, n.Observe)]
+
+    def blocks(self) -> Iterator[n.Block]:
+        callees = (instr.function for instr in self.instrs if isinstance(instr, n.Call))
+        for function in dict.fromkeys([self._function, *callees]):
+            yield from () if function.library else flow.blocks(function.body)
+
+    def accesses(self, *operations: str) -> list[n.Observe]:
+        return [
+            seen for seen in self.observations if seen.effect.kind == "access" and seen.effect.operation in operations
+        ]
+
+    @property
+    def trace(self) -> list[str]:
+        """The observations and the accesses to memory outside allocas, in the order of the text."""
+        found = []
+        for instr in self.instrs:
+            if isinstance(instr, n.Observe):
+                found.append(instr.name)
+            elif isinstance(instr, n.Load | n.Store) and not _is_private(instr.origin):
+                found.append("a plain load" if isinstance(instr, n.Load) else "a plain store")
+        return found
+
+    @property
+    def lane_operations(self) -> int:
+        calls = [instr for block in self.blocks() for instr in block.instrs if isinstance(instr, n.Call)]
+        return sum(
+            call.function.library and any(isinstance(instr, n.Read | n.Fold) for instr in flow.walk([call]))
+            for call in calls
+        )
+
+
+def _is_private(origin: n.Operand) -> bool:
+    return isinstance(origin, n.Const) and not (origin.bits or 0) & ~PRIVATE
+
+
+def _goes_with_a_barrier(fence: n.Observe, block: n.Block) -> bool:
+    """A fence beside a barrier orders no less than the two together."""
+    beside = (instr.effect.kind for instr in block.instrs if isinstance(instr, n.Observe))
+    return fence.effect.kind == "fence" and not {"barrier", "named barrier"}.isdisjoint(beside)
+
+
+def _changed_atomics(ours: n.Observe, source: _Side, target: _Side) -> Iterator[str]:
+    like = [theirs for theirs in source.observations if theirs.name == ours.name]
+    if like and (added := ours.effect.promises.difference(*[theirs.effect.promises for theirs in like])):
+        raise Unsupported(f"{min(added)} in the target alone", ours.loc)
+    if ours.effect.kind != "access" or not (updates := source.accesses(*UPDATES)):
+        return
+    operation, mergeable = ours.effect.operation, any("volatile" not in theirs.name.split() for theirs in updates)
+    if operation in UPDATES and not like and _is_canonical(operation, ours.args[1]):
+        yield "LLVM spells alike the atomic operations that change nothing, or that leave one value"
+    if mergeable and operation in UPDATES and target.lane_operations > source.lane_operations:
+        yield "one lane may do the atomic operations of several"
+    if mergeable and operation == "cmpxchg" and not source.accesses("cmpxchg"):
+        yield "a loop of cmpxchg may do the work of an atomicrmw"
+
+
+def _is_canonical(operation: str, operand: n.Value) -> bool:
+    """Whether InstCombine makes this of other operations: `or 0` of `add 0`, or `xchg 0` of `and 0`."""
+    if not isinstance(operand.scalar, n.Const):
+        return False
+    sign, bits = 1 << operand.scalar.width - 1, operand.scalar.bits
+    if operation == "xchg":
+        return isinstance(operand.type, ir.Float) or bits in (0, sign, sign - 1, 2 * sign - 1)
+    return (operation, bits) in (("or", 0), ("fadd", sign))

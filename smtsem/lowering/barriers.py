@@ -1,0 +1,139 @@
+"""Barriers and fences, for every front end. docs/memory.md states the model.
+
+What other waves take part in is an observation, which the two sides must make alike. What concerns the wave alone is
+only a `Sync`, and matters through the races that it prevents.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from smtsem.errors import InputError
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.lowering import intrinsic_names, pure
+
+if TYPE_CHECKING:
+    from smtsem.lowering.speclang.library import Library
+
+_RELEASES = ("release", "acq_rel", "seq_cst")
+_ACQUIRES = ("acquire", "acq_rel", "seq_cst")
+_WHOLE_CTA = re.compile(r"nvvm\.barrier\.cta\.(?:sync|red\.(popc|and|or))(?:\.aligned)?\.all")
+_OLD_REDUCTION = re.compile(r"nvvm\.barrier0\.(popc|and|or)")
+_SPLIT = {"amdgcn.s.barrier.signal": "release", "amdgcn.s.barrier.wait": "acquire"}
+_NOTHING = values.poison(ir.VOID)
+
+
+def workgroup(b: Builder) -> None:
+    """Every work-item of the workgroup waits for the others: __syncthreads, s_barrier, gpu.barrier.
+
+    It has one name in all languages, so that a conversion from one to another can be proved.
+    """
+    _observe(b, "barrier", n.Effect("barrier"))
+    b.emit(n.Sync("barrier", observed=True))
+
+
+def wave(b: Builder) -> None:
+    """Orders the accesses of the active lanes, as SPIR-V's OpControlBarrier does at subgroup scope."""
+    b.emit(n.Sync("barrier"))
+
+
+def warp(b: Builder, library: Library, members: n.Value) -> None:
+    """__syncwarp. The library's rules for a member mask make the lanes that pass one mask its members."""
+    library.call(b, "nvvm.bar.warp.sync", [members], None)
+    b.emit(n.Sync("barrier", members.scalar))
+
+
+def fence(b: Builder, ordering: str, scope: str = "", *, lock_step: bool = False) -> None:
+    """LLVM's `fence`. `scope` is its syncscope, which is empty for the whole system.
+
+    On AMDGPU a wave's accesses are performed in order (AMDGPUUsage, "Memory Model"), which `lock_step` says. A release
+    and a later acquire then order its lanes with no atomic in between. Only AMDGPU has the scope "wavefront".
+    """
+    within_wave = scope.removesuffix("-one-as") == "wavefront"
+    if not within_wave:
+        weak = scope.startswith("singlethread") or ordering not in _ACQUIRES
+        _observe(b, " ".join(filter(None, ["fence", spell_scope(scope), ordering])), n.Effect("fence", weak=weak))
+    if within_wave or (lock_step and not scope.startswith("singlethread")):
+        if ordering in _RELEASES:
+            b.emit(n.Sync("release", observed=not within_wave))
+        if ordering in _ACQUIRES:
+            b.emit(n.Sync("acquire", observed=not within_wave))
+
+
+def spell_scope(scope: str) -> str:
+    return f'syncscope("{scope}")' if scope else ""
+
+
+def intrinsic(b: Builder, library: Library, name: str, args: Sequence[n.Value], result: ir.Type = ir.VOID) -> n.Value:
+    """The intrinsic with this stem, for which `intrinsic_names.is_observed` holds."""
+    if name == "nvvm.bar.warp.sync":
+        warp(b, library, *pure.take(name, args, ir.Int))
+    elif name == "amdgcn.wave.barrier":
+        # It keeps the lanes together. IntrinsicsAMDGPU.td marks it IntrNoMem, so it is its fences that order them.
+        b.emit(n.Sync("barrier", certain=False))
+    elif name in ("amdgcn.s.barrier", "nvvm.barrier0"):
+        workgroup(b)
+    elif old := _OLD_REDUCTION.fullmatch(name):
+        return _old_reduction(b, old[1], args, result)
+    elif whole := _WHOLE_CTA.fullmatch(name):
+        return _whole_cta(b, whole[1] or "", args, result)
+    else:
+        return _opaque(b, name, args, result)
+    return _NOTHING
+
+
+def _old_reduction(b: Builder, operation: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    """As LLVM's AutoUpgrade rewrites it."""
+    if [arg.type for arg in args] != [ir.I32] or result != ir.I32:
+        raise InputError(f"llvm.nvvm.barrier0.{operation} takes an i32 and returns one", b.loc)
+    zero = values.constant(ir.I32, 0)
+    votes = [zero, values.icmp(b, "ne", args[0], zero)]
+    return values.resize(b, "zext", _whole_cta(b, operation, votes, ir.I32 if operation == "popc" else ir.I1), ir.I32)
+
+
+def _whole_cta(b: Builder, operation: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    """barrier.cta without a thread count (PTX ISA). The first operand numbers the barrier."""
+    types = ([ir.I32, ir.I1], ir.I32 if operation == "popc" else ir.I1) if operation else ([ir.I32], ir.VOID)
+    if ([arg.type for arg in args], result) != types:
+        raise InputError("the operands or the result of this barrier have the wrong type", b.loc)
+    number = args[0].scalar
+    if not isinstance(number, n.Const) or number.bits is None:
+        return _opaque(b, f"nvvm.barrier.cta.{operation or 'sync'}", args, result)
+    name = " ".join(filter(None, ["barrier", str(number.bits or ""), operation]))
+    found = _observe(b, name, n.Effect("barrier", operation), args[1:], result)
+    b.emit(n.Sync("barrier", observed=True))
+    return found
+
+
+def _opaque(b: Builder, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    """A barrier for a part of the workgroup, half of a split barrier, a memory barrier, or a hint to the scheduler."""
+    if result != ir.VOID:
+        b.emit(n.Doubt(n.TRUE, f"the result of llvm.{name} is taken to be any value"))
+    if name in _SPLIT and [arg.scalar for arg in args] in ([n.Const(32, 2**32 - 1)], [n.Const(16, 2**16 - 1)]):
+        effect = n.Effect("barrier", _SPLIT[name])  # -1 is the workgroup's barrier (AMDGPUUsage, "Execution Barriers")
+    elif name.startswith(("amdgcn.s.barrier", "nvvm.barrier")):
+        effect = n.Effect("named barrier")
+    else:
+        effect = n.Effect("fence") if name.startswith("nvvm.membar") else n.Effect("hint", weak=True)
+    found = _observe(b, f"llvm.{name}", effect, args, result, convergent=intrinsic_names.is_barrier(name))
+    if effect.kind == "barrier":
+        b.emit(n.Sync("release" if effect.operation == "release" else "acquire", observed=True))
+    return found
+
+
+def _observe(
+    b: Builder,
+    name: str,
+    effect: n.Effect,
+    args: Sequence[n.Value] = (),
+    result: ir.Type = ir.VOID,
+    convergent: bool = False,
+) -> n.Value:
+    dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
+    b.emit(n.Observe(name, tuple(args), dests, convergent or effect.kind == "barrier", True, True, effect))
+    return n.Value(result, dests)
