@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smtsem.errors import SmtsemError
 from smtsem.frontends.reading import Reading, varied
 from smtsem.frontends.registry import language
+from smtsem.ir.assumptions import Variant
 from smtsem.ir.problem import Problem, Rewrite
 from smtsem.search.outcome import Options
 
@@ -59,11 +59,17 @@ def _alternatives(reading: Reading, rewrite: Rewrite, problem: Problem) -> Itera
 
     The file's own variants have jobs of their own: see `siblings`.
     """
-    used = {found[1]: found[2] for text in problem.assumptions if (found := re.fullmatch(r"variant (.+)=(.+)", text))}
+    used = {each.op: each.name for each in problem.assumptions if isinstance(each, Variant)}
     chosen = {**used, **reading.settings.variants}
     for op in chosen:
-        for other in varied(reading, [op]):
-            if other.settings.variants[op] != chosen[op]:
-                with contextlib.suppress(SmtsemError):  # The file may make no sense under it.
-                    wanted = rewrite.name, {**rewrite.variants, **other.settings.variants}
-                    yield from [found for found in other.rewrites if (found.name, found.variants) == wanted]
+        for name in (other.settings.variants[op] for other in varied(reading, [op])):
+            if name != chosen[op] and (found := under_variants(reading, rewrite, {op: name})):
+                yield found
+
+
+def under_variants(reading: Reading, rewrite: Rewrite, variants: Mapping[str, str]) -> Rewrite | None:
+    """The same rewrite with these variants selected, or None if its file makes no sense under them."""
+    wanted = rewrite.name, {**rewrite.variants, **variants}
+    with contextlib.suppress(SmtsemError):
+        return next((each for each in reading.under(variants).rewrites if (each.name, each.variants) == wanted), None)
+    return None

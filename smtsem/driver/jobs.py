@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from smtsem.driver import enriching
-from smtsem.driver.result import Result, Size
+from smtsem.driver.result import Result, Size, UnderReading
 from smtsem.errors import InputError, NeedsSize, SmtsemError, Unsupported
 from smtsem.frontends.reading import Reading
+from smtsem.ir.assumptions import Dispute
 from smtsem.ir.problem import Problem, Rewrite
 from smtsem.search.outcome import Options, Outcome
 from smtsem.workers.tasks import Split
@@ -76,7 +77,8 @@ class Job:
     def _enriched(self, problem: Problem, outcome: Outcome, result: Result) -> Iterator[Result]:
         if outcome.counterexample:
             for found in enriching.explanations(problem, outcome.counterexample, self.explain, self.traces):
-                result = replace(result, reason=found.reason or outcome.reason, counterexample=found)
+                reason = outcome.reason if result.readings else found.reason or outcome.reason
+                result = replace(result, reason=reason, counterexample=found)
                 yield result
         if warnings := enriching.warnings(self.reading, problem):
             result = replace(result, warnings=result.warnings + warnings)
@@ -128,13 +130,23 @@ class Job:
         outcome = decide(problem, replace(options, timeout=max(0.0, options.timeout - (time.perf_counter() - start))))
         if lanes is None and outcome.counterexample:
             problem = replace(problem, lanes=outcome.counterexample.lanes)
+        readings: tuple[UnderReading, ...] = ()
+        is_disputed = any(isinstance(each, Dispute) for each in problem.assumptions)
+        # A first attempt at every size counts only if it proves.
+        if outcome.counterexample and is_disputed and (lanes or options.every_size):
+            from smtsem.driver.readings import disagreement, reason
+
+            rest = replace(options, timeout=options.timeout - (time.perf_counter() - start))
+            if readings := disagreement(self.reading, self.rewrite, problem, outcome.counterexample, lanes, rest):
+                outcome = replace(outcome, verdict="unknown", reason=reason(readings))
         result = replace(
             self._open(outcome.reason),
             lanes=problem.lanes or "all",
             verdict=outcome.verdict,
             active=problem.active,
             method=outcome.method,
-            assumptions=tuple(dict.fromkeys(problem.assumptions + outcome.assumptions)),
+            assumptions=tuple(dict.fromkeys(map(str, (*problem.assumptions, *outcome.assumptions)))),
+            readings=readings,
             warnings=outcome.warnings,
             seconds=time.perf_counter() - start,
         )

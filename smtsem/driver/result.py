@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from smtsem.ir.problem import Active, Verdict
 
@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from smtsem.explain.explanation import Explanation
 
 Size = int | Literal["all"]
+
+
+class UnderReading(NamedTuple):
+    """The verdict under one reading of each operation on which the sources disagree."""
+
+    variants: Mapping[str, str]
+    verdict: Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +43,8 @@ class Result:
     counterexample: Explanation | None = None
     cross_check: str = ""
     """What a second solver made of the proof, if one was asked."""
+    readings: tuple[UnderReading, ...] = ()
+    """Empty unless the verdict is `unknown` because they differ. The counterexample holds under a refuted one."""
 
     @property
     def as_expected(self) -> bool:

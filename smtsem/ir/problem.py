@@ -8,6 +8,7 @@ from typing import Literal
 
 from smtsem.errors import Location, Source
 from smtsem.ir import names
+from smtsem.ir.assumptions import Assumption
 from smtsem.ir.nodes import Function
 from smtsem.ir.types import Type, leaves
 
@@ -48,7 +49,7 @@ class Problem:
     lanes: int | None
     active: Active = "any"
     precondition: Function | None = None
-    assumptions: tuple[str, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
     """What a verdict rests on: the open points and variants that the operations touch."""
 
 

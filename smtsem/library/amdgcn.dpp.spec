@@ -18,13 +18,6 @@ const ROW_XMASK = 0x160
 
 const NO_LANE = -1
 
-# The manuals give row_bcast no rule for the rows that have nothing before them. gem5 treats their source as out of
-# range; AMD's emulator, rocjitsu, lets them read themselves.
-shared row_bcast_first_rows_read_themselves: i1
-
-# For an inactive source without bound_ctrl, LLVM's assembler manual keeps `old`; the gfx10 encoding table writes 0.
-shared gfx10_inactive_source_writes_zero: i1
-
 op check_control(const ctrl: i32) {
   check_wave()
   size = lanes
@@ -64,12 +57,14 @@ op dpp_source(const ctrl: i32) -> i32 {
   }
 }
 
-# What a lane gets when its source exists but is inactive.
-op from_inactive<T>(old: T, const bound_ctrl: i1) -> T {
+# What DPP and the permlanes give a lane whose source exists but is inactive. Without `bound_ctrl` on gfx10, LLVM's
+# assembler manual keeps `old` (reading `old`), while the ISA's encoding table and AMD's emulator write 0 (`zero`).
+# Follows: RDNA2 and RDNA3 ISA, "Data Parallel Primitives"; AMDGPUModifierSyntax.
+op amdgcn.dpp.from_inactive<T>(old: T, const bound_ctrl: i1) -> T {
   if (bound_ctrl) {
     return zero(T)
   } else if (chip.gfx == 10) {
-    open "on gfx10, DPP from an inactive lane without bound_ctrl keeps `old` or writes 0: a proof covers both"
+    disputed gfx10_inactive_source_writes_zero: old | zero
     return gfx10_inactive_source_writes_zero ? zero(T) : old
   } else {
     if (ANY_CHIP) { open "no chip is named: DPP from an inactive lane keeps `old`, as on gfx11 (gfx10 may write 0)" }
@@ -80,6 +75,8 @@ op from_inactive<T>(old: T, const bound_ctrl: i1) -> T {
 
 # `src` in the lane that `ctrl` selects. If there is none, or it is inactive: 0 with `bound_ctrl`, otherwise `old`.
 # A lane whose row or bank is masked off keeps `old`, but can still be read.
+# The manuals give row_bcast no rule for the rows that have nothing before them. gem5 takes their source to be
+# `out_of_range`; AMD's emulator, rocjitsu, lets each lane read its `own_lane`.
 # Follows: Vega, CDNA3 and RDNA3 ISA, "Data Parallel Primitives"; AMDGPUModifierSyntax.
 op amdgcn.update.dpp<T>(old: T, src: T, const ctrl: i32, const row_mask: i32 = 15, const bank_mask: i32 = 15,
                         const bound_ctrl: i1 = false) -> T {
@@ -87,10 +84,10 @@ op amdgcn.update.dpp<T>(old: T, src: T, const ctrl: i32, const row_mask: i32 = 1
   j = dpp_source(ctrl)
   out_of_range = bound_ctrl ? zero(T) : old
   if (ctrl == ROW_BCAST15 && (row_mask & 1) != 0 || ctrl == ROW_BCAST31 && (row_mask & 3) != 0) {
-    open "under row_bcast, the rows with no source are out of range or read themselves: a proof covers both"
+    disputed row_bcast_first_rows_read_themselves: out_of_range | own_lane
     out_of_range = row_bcast_first_rows_read_themselves ? src : out_of_range
   }
-  moved = j == NO_LANE ? out_of_range : active[j] ? src[j] : from_inactive(old, bound_ctrl)
+  moved = j == NO_LANE ? out_of_range : active[j] ? src[j] : amdgcn.dpp.from_inactive(old, bound_ctrl)
   return bit(row_mask, lane >> 4) && bit(bank_mask, (lane >> 2) & 3) ? moved : old
 }
 
@@ -116,7 +113,7 @@ op permute_row<T>(base: i32, old: T, src: T, lo: i32, hi: i32, const fetch_inact
   open "permlane16 and permlanex16 give poison if their selectors are not uniform, or they fetch an inactive lane"
   selectors = (lane & 8) == 0 ? lo : hi
   j = base + ((selectors >> 4 * (lane & 7)) & 15)
-  moved = fetch_inactive || active[j] ? src[j] : from_inactive(old, bound_ctrl)
+  moved = fetch_inactive || active[j] ? src[j] : amdgcn.dpp.from_inactive(old, bound_ctrl)
   return agreed(lo) && agreed(hi) ? moved : poison
 }
 
@@ -145,23 +142,33 @@ op check_swap(const n: i32) {
   check_wave()
   if (!(ANY_CHIP || chip.model == 0x950 || GFX1250 && n == 16)) { unsupported "permlane{n}.swap on {chip}" }
   if (n >= lanes) { unsupported "permlane32.swap in a wave of 32" }
-  open "a permlane swap gives poison from an inactive lane, whatever its two flags say"
 }
 
-op swap_rows(const n: i32, a: i32, b: i32) -> (i32, i32) {
+# What a permlane swap puts in place of `old`: `src` in the lane `n` away. If that lane is inactive, the ISA manuals
+# fetch its register all the same, which is poison (reading `fetched`). MLIR applies the two flags as for DPP (`flags`).
+# Follows: CDNA4 and CDNA5 ISA, V_PERMLANE16_SWAP_B32; AMDGPU.td.
+op amdgcn.permlane.swap.partner<T>(old: T, src: T, const n: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> T {
   check_swap(n)
+  if (fetch_inactive) { return src[lane ^ n] }
+  disputed permlane_swap_obeys_its_flags: fetched | flags
+  return permlane_swap_obeys_its_flags && !active[lane ^ n] ? (bound_ctrl ? zero(T) : old) : src[lane ^ n]
+}
+
+op swap_rows(const n: i32, a: i32, b: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> (i32, i32) {
   lower = (lane & n) == 0
-  return lower ? a : b[lane ^ n], lower ? a[lane ^ n] : b
+  new_a = amdgcn.permlane.swap.partner(a, b, n, fetch_inactive, bound_ctrl)
+  new_b = amdgcn.permlane.swap.partner(b, a, n, fetch_inactive, bound_ctrl)
+  return lower ? a : new_a, lower ? new_b : b
 }
 
 # Exchanges the odd rows of `a` with the even rows of `b`, and returns both.
 # Follows: CDNA4 ISA, V_PERMLANE16_SWAP_B32; AMDGPUUsage.
 op amdgcn.permlane16.swap(a: i32, b: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> (i32, i32) {
-  return swap_rows(16, a, b)
+  return swap_rows(16, a, b, fetch_inactive, bound_ctrl)
 }
 
 # Exchanges the upper 32 lanes of `a` with the lower 32 of `b`, and returns both.
 # Follows: CDNA4 ISA, V_PERMLANE32_SWAP_B32; AMDGPUUsage.
 op amdgcn.permlane32.swap(a: i32, b: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> (i32, i32) {
-  return swap_rows(32, a, b)
+  return swap_rows(32, a, b, fetch_inactive, bound_ctrl)
 }

@@ -45,20 +45,22 @@ op addressed_lane(address: i32) -> i32 {
 }
 
 # `src` in the lane at byte `address`, which wraps: within each half of a wave of 64 on gfx10 and gfx11.
-# From an inactive lane the hardware reads 0 (variant `zero`), but InstCombine's folds do not keep that.
+# From an inactive lane the hardware reads 0 (reading `zero`), but InstCombine's folds do not keep that (`poison`).
 # Follows: CDNA3, RDNA2, RDNA3 and RDNA4 ISA, DS_BPERMUTE_B32.
 op amdgcn.ds.bpermute(address: i32, src: i32) -> i32 {
   j = addressed_lane(address)
-  variant poison { return src[j] }
-  variant zero { return active[j] ? src[j] : 0 }
+  disputed bpermute_reads_zero_from_inactive_lanes: poison | zero
+  return bpermute_reads_zero_from_inactive_lanes && !active[j] ? 0 : src[j]
 }
 
 # Sends `src` to the lane at byte `address`, which wraps as for `ds.bpermute`. A lane that is sent nothing gets 0.
+# Of several senders, the manuals' prose lets any win (reading `any`), and their pseudo-code the `highest`.
 # Follows: CDNA3, RDNA3 and RDNA4 ISA, DS_PERMUTE_B32.
 op amdgcn.ds.permute(address: i32, src: i32) -> i32 {
-  open "if several lanes send to one under amdgcn.ds.permute, any of them wins"
+  disputed highest_sender_wins: any | highest
   to = addressed_lane(address)
   receives = exists(to[k] == lane for k in active)
   choose each sender where is_poison(receives) || !receives || active[sender] && to[sender] == lane
-  return receives ? src[sender] : 0
+  last = fold(umax, k for k in active where to[k] == lane)
+  return receives ? src[highest_sender_wins ? last : sender] : 0
 }

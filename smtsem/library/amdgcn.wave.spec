@@ -35,9 +35,6 @@ op wave_reduce<T>(const OP: op, x: T, const strategy: i32) -> T {
   check_wave()
   if (!(strategy in 0..2)) { unsupported "reduction strategy {strategy}" }
   if (OP == fadd) { open "a float reduction combines the lanes in an unspecified order" }
-  if (OP in (minimumnum, maximumnum)) {
-    open "a float minimum or maximum skips signaling NaNs too, and puts -0 below +0"
-  }
   if (is_float(T)) {
     # The fold starts at -0 or a NaN, so even a lane on its own goes through an operation, which may change its NaN.
     start: T = OP == fadd ? -0.0 : nan
@@ -45,6 +42,17 @@ op wave_reduce<T>(const OP: op, x: T, const strategy: i32) -> T {
   } else {
     return reduce(OP, x)
   }
+}
+
+# llc folds the lanes in ascending order. Before gfx12, and in IEEE mode, a signaling NaN turns the result so far into a
+# quiet NaN, which the next lane then skips: the lanes below it are lost. LLVM may also treat that NaN as quiet.
+op wave_extremum<T>(const OP: op, x: T, const strategy: i32) -> T {
+  skipping = wave_reduce(OP, x, strategy)
+  if (chip.gfx >= 12) { return skipping }
+  choose signals: i1
+  signaling = llvm.is.fpclass(x, 1)
+  last = fold(umax, k for k in active where signaling[k])
+  return signals && any(signaling) ? fold(OP, x[k] for k in active where k >= last) : skipping
 }
 
 # The unsigned minimum of the active lanes.
@@ -107,20 +115,22 @@ op amdgcn.wave.reduce.fadd<T>(x: T, const strategy: i32 = 0) -> T {
   return wave_reduce(fadd, x, strategy)
 }
 
-# +0 minus the sum of the active lanes.
+# +0 minus the sum of the active lanes. For an operand that llc knows to be uniform it computes `-x * count`, so where
+# every lane holds +0 the result is either zero.
 # Follows: the code that llc generates.
 op amdgcn.wave.reduce.fsub<T>(x: T, const strategy: i32 = 0) -> T {
-  return 0.0 - wave_reduce(fadd, x, strategy)
+  choose multiplies: i1
+  return multiplies && all(same(x, zero(T))) ? fneg(x) : 0.0 - wave_reduce(fadd, x, strategy)
 }
 
-# The minimum of the active lanes, skipping NaNs.
+# The minimum of the active lanes, with -0 below +0. NaNs are skipped, but a signaling one may hide the lanes below it.
 # Follows: the code that llc generates.
 op amdgcn.wave.reduce.fmin<T>(x: T, const strategy: i32 = 0) -> T {
-  return wave_reduce(minimumnum, x, strategy)
+  return wave_extremum(minimumnum, x, strategy)
 }
 
-# The maximum of the active lanes, skipping NaNs.
+# The maximum of the active lanes, with -0 below +0. NaNs are skipped, but a signaling one may hide the lanes below it.
 # Follows: the code that llc generates.
 op amdgcn.wave.reduce.fmax<T>(x: T, const strategy: i32 = 0) -> T {
-  return wave_reduce(maximumnum, x, strategy)
+  return wave_extremum(maximumnum, x, strategy)
 }

@@ -48,7 +48,6 @@ op amdgpu.permlane_swap<T>(
   src: T, const row_length: i32, const fetch_inactive: i1 = false, const bound_ctrl: i1 = false
 ) -> T {
   if (!(row_length in (16, 32))) { unsupported "amdgpu.permlane_swap of rows of {row_length}" }
-  check_swap(row_length)
   open "amdgpu.permlane_swap only moves data, though its lowering also spreads a lane's own poison"
-  return src[lane ^ row_length]
+  return amdgcn.permlane.swap.partner(src, src, row_length, fetch_inactive, bound_ctrl)
 }

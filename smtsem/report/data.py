@@ -12,6 +12,11 @@ from smtsem.ir.problem import Active, Verdict
 VERSION = 1
 
 
+class ReadingData(TypedDict):
+    variants: dict[str, str]
+    verdict: Verdict
+
+
 class ResultData(TypedDict):
     file: str
     line: int
@@ -25,6 +30,7 @@ class ResultData(TypedDict):
     reason: str
     method: str
     assumptions: list[str]
+    readings: list[ReadingData]
     warnings: list[str]
     unchanged: bool
     seconds: float
@@ -71,6 +77,7 @@ def result_data(result: Result) -> ResultData:
         "reason": result.reason,
         "method": result.method,
         "assumptions": list(result.assumptions),
+        "readings": [{"variants": dict(each.variants), "verdict": each.verdict} for each in result.readings],
         "warnings": list(result.warnings),
         "unchanged": result.unchanged,
         "seconds": round(result.seconds, 3),

@@ -34,6 +34,8 @@ def _comment(op: Operation) -> tuple[str, str]:
 
 
 def _variants(op: Operation) -> list[str]:
+    if op.disputed:
+        return [f"{name} (checked by default)" for name in op.variants]
     return [f"{name} (default)" if name == op.variants[0] else name for name in op.variants]
 
 

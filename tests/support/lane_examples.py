@@ -98,6 +98,7 @@ NO_RESULT = {
     "memref.assume_alignment.no_result",
     "nvvm.bar.warp.sync",
     "workgroup.launch",
+    "workgroup.start",
 }
 
 

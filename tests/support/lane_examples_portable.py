@@ -164,6 +164,8 @@ IDS = [
     ),
     launched("workgroup.items()", 60),
     launched("workgroup.wave()", 1),
+    example("workgroup.start(3, 1, 1)", (), [0, 1, 2]),
+    example("workgroup.start(3, 1, 1)", "excluded", [0, 1]),
     launched("workgroup.launch()", ()),
     launched("workgroup.launch()", "excluded", active=[0, 28]),
     launched('gpu.global_id("x")', [32, 31, 34]),

@@ -16,6 +16,7 @@ from smtsem.frontends.llvm.program import Program
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
+from smtsem.ir.assumptions import OpenPoint, TrustedPromise
 from smtsem.ir.problem import Input, Problem, Settings
 from smtsem.lowering import fastmath, pure
 from smtsem.lowering.launch import Dispatch, Launch
@@ -76,7 +77,11 @@ def _problem(
         ) from None
     if doubt:
         next(flow.blocks(source.body)).instrs.insert(0, n.Doubt(n.TRUE, doubt, loc=source.loc))
-    assumptions = (*library.assumptions, *pair.assumptions, *trusted, *_reconvergence(pair))
+    assumptions = (
+        *library.assumptions,
+        *map(OpenPoint, [*pair.assumptions, *_reconvergence(pair)]),
+        *map(TrustedPromise, trusted),
+    )
     return memory.finish(Problem(inputs, source, result, lanes, dispatch.active, precondition, assumptions))
 
 

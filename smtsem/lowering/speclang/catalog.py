@@ -39,6 +39,8 @@ class Operation:
     """The names of its type parameters and `const` parameters."""
     helpers: Mapping[str, str]
     """The definitions of the ops that it calls, directly or not, but for those of the prelude."""
+    disputed: bool = False
+    """Its variants are the readings of sources that disagree, and none is the default."""
 
 
 def operations(settings: Settings, source: Source | None = None) -> list[Operation]:
@@ -73,7 +75,10 @@ def _describe(namespace: Namespace, found: Found) -> Operation:
     points = tuple(dict.fromkeys(each.text for each in simple if each.keyword == "open"))
     helpers = {each.name: each.text for module, each in reached[1:] if not module.is_prelude}
     signature = " ".join(op.signature.split()).replace("( ", "(").replace(", )", ")").replace(" )", ")")
-    return Operation(op.name, signature, "\n".join(doc), op.variants, points, op.text, op.loc, _statics(op), helpers)
+    text = "\n".join(doc)
+    return Operation(
+        op.name, signature, text, op.variants, points, op.text, op.loc, _statics(op), helpers, bool(op.readings)
+    )
 
 
 def _reached(namespace: Namespace, home: Module, start: s.Op) -> list[tuple[Module, s.Op]]:

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from smtsem.errors import InputError, Location, NeedsSize, SmtsemError, Unsupported, did_you_mean
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
+from smtsem.ir.assumptions import Assumption, Dispute, OpenPoint, Variant
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Input, Settings
-from smtsem.ir.types import VOID, Type
+from smtsem.ir.types import I1, VOID, Type
 from smtsem.lowering.speclang import binding, builtins
 from smtsem.lowering.speclang import compile_time as t
 from smtsem.lowering.speclang import syntax as s
@@ -48,7 +49,7 @@ class Library:
         self._functions: dict[tuple[Module, str, str], n.Function] = {}
         self._constants: dict[tuple[Module, str], Thing] = {}
         self._unknowns: dict[str, list[Module]] = {}
-        self._assumptions: dict[str, None] = {}
+        self._assumptions: dict[Assumption, None] = {}
         self._stack: list[object] = []
         self._statements = 0
         for op, variant in settings.variants.items():
@@ -82,24 +83,42 @@ class Library:
         return function
 
     @property
-    def assumptions(self) -> tuple[str, ...]:
+    def assumptions(self) -> tuple[Assumption, ...]:
         """The open points and the variants of other files' ops that the calls so far have touched."""
         return tuple(self._assumptions)
 
-    def rely_on(self, assumption: str) -> None:
-        self._assumptions[assumption] = None
+    def rely_on(self, assumption: Assumption | str) -> None:
+        """A text stands for an open point."""
+        self._assumptions[OpenPoint(assumption) if isinstance(assumption, str) else assumption] = None
+
+    def settle(self, op: str, reading: str) -> None:
+        """Selects the reading of an op that the input itself decides on, unless the user has selected one."""
+        self._variants = {op: reading, **self._variants}
+
+    def reading(self, builder: Builder, module: Module, op: s.Op, statement: s.Disputed) -> n.Value:
+        """The variable of a `disputed` statement: a constant if a reading is selected, or else a shared unknown."""
+        if selected := self._variants.get(op.name):
+            if module is not self._module:
+                self.rely_on(Variant(op.name, selected))
+            return t.TRUE if selected == statement.readings[1] else t.FALSE
+        unknown = self._unknown_name(statement.variable.name, module)
+        self.rely_on(Dispute(op.name, statement.readings, unknown))
+        builder.emit(n.Shared(second := n.Var(1), unknown))
+        return n.Value(I1, (second,))
 
     def variant(self, op: s.Op) -> str:
         selected = self._variants.get(op.name, "")
         return selected if selected in op.variants else op.variants[0]
 
     def unknown_name(self, found: Found) -> str:
+        return self._unknown_name(found.definition.name, found.module)
+
+    def _unknown_name(self, name: str, module: Module) -> str:
         """Two files can each have a shared unknown of one name. They are not the same unknown."""
-        name = found.definition.name
         homes = self._unknowns.setdefault(name, [])
-        if found.module not in homes:
-            homes.append(found.module)
-        return name + "'" * homes.index(found.module)
+        if module not in homes:
+            homes.append(module)
+        return name + "'" * homes.index(module)
 
     def count_statement(self) -> None:
         self._statements += 1
@@ -212,8 +231,8 @@ class Library:
                 outside += ["outside" in param.marks] * len(
                     body.param(param.name, operands[param.name].type, param.loc).parts
                 )
-        if op.variants and module is not self._module:
-            self.rely_on(f"variant {op.name}={self.variant(op)}")
+        if op.variants and not op.readings and module is not self._module:
+            self.rely_on(Variant(op.name, self.variant(op)))
         with self._entering(key, f"'{op.name}' calls itself without end"):
             body.compile(op.body, op.loc)
         function = self._functions[key] = self.finish(body.builder, body.result)

@@ -70,6 +70,9 @@ class _Parser(ExpressionParser):
                 result = self.type() if self.accept("->") else None
                 signature, body = self.text_since(first), self._block(variants=True)
                 distinct([(v.name, v.loc) for v in body if isinstance(v, s.Variant)], "the variant")
+                rivals = [each for each in s.statements(body) if isinstance(each, s.Variant | s.Disputed)]
+                if len(rivals) > 1 and any(isinstance(each, s.Disputed) for each in rivals):
+                    raise InputError("an op can have variants or one `disputed`, but not more", rivals[1].loc)
                 names = tuple(generic.name for generic in generics)
                 return s.Op(name.loc, name.name, names, params, result, body, signature, self.text_since(first))
             case "transform":
@@ -207,7 +210,12 @@ class _Parser(ExpressionParser):
         if self.starts_match():
             arms, otherwise, miss = self.match_arms(self._arm)
             return s.If(loc, tuple(arms), (s.Simple(loc, "call", miss),) if otherwise is None else otherwise)
-        if keyword not in ("if", "while", "for", *_STATEMENTS) or self.peek().text in ("=", ":", ",", *_UPDATES):
+        # `disputed` is not reserved: `disputed(x)` calls an op of that name.
+        is_keyword = keyword in ("if", "while", "for", *_STATEMENTS) or (keyword, self.peek().kind) == (
+            "disputed",
+            "name",
+        )
+        if not is_keyword or self.peek().text in ("=", ":", ",", *_UPDATES):
             return self._assignment()
         self.advance()
         first = self.token
@@ -227,6 +235,8 @@ class _Parser(ExpressionParser):
                 return s.Variant(self.loc, self.name("the variant's name").name, self._block())
             case "variant":
                 raise InputError("a variant must stand directly in the body of an op", loc)
+            case "disputed":
+                return self._disputed(loc)
             case "unsupported" | "open":
                 return s.Simple(loc, keyword, None, self._text())
             case "assume" | "require" | "doubt":
@@ -237,6 +247,15 @@ class _Parser(ExpressionParser):
             case "return" if self.token.text not in ("\n", ";", "}", "else"):
                 return s.Simple(loc, keyword, self._values())
         return s.Simple(loc, keyword)
+
+    def _disputed(self, loc: Location) -> s.Disputed:
+        variable = self._variable()
+        self.expect(":")
+        first = self.name("a reading's name")
+        self.expect("|")
+        second = self.name("a reading's name")
+        distinct([(first.name, first.loc), (second.name, second.loc)], "the reading")
+        return s.Disputed(loc, variable, (first.name, second.name))
 
     def _arm(self) -> s.Body:
         """A block, or one statement on the same line."""

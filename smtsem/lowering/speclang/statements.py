@@ -90,6 +90,10 @@ class Body(Scope):
             self._for(statement)
         elif isinstance(statement, s.Choose):
             self._bind(statement.variable.name, folds.choose(self, statement), statement.loc)
+        elif isinstance(statement, s.Disputed):
+            if not self.op:
+                raise InputError("`disputed` must stand in the body of an op")
+            self._bind(statement.variable.name, self.library.reading(self.builder, self.module, self.op, statement))
         elif self.op and statement.name == self.library.variant(self.op):
             self._block(statement.body)
 

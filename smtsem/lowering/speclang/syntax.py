@@ -100,6 +100,14 @@ class Variant(NamedTuple):
     body: Body
 
 
+class Disputed(NamedTuple):
+    """`variable` is false under the first of the two `readings`, and true under the second."""
+
+    loc: Location
+    variable: Name
+    readings: tuple[str, ...]
+
+
 class Simple(NamedTuple):
     """A keyword with an operand, a message or neither. A call on its own has the keyword `call`."""
 
@@ -109,7 +117,7 @@ class Simple(NamedTuple):
     text: str = ""
 
 
-Statement = Assign | Constant | If | While | For | Choose | Variant | Simple
+Statement = Assign | Constant | If | While | For | Choose | Variant | Disputed | Simple
 Body = tuple[Statement, ...]
 
 
@@ -135,8 +143,14 @@ class Op(NamedTuple):
     text: str
 
     @property
+    def readings(self) -> tuple[str, ...]:
+        """Those of its `disputed` statement, if it has one."""
+        return next((each.readings for each in statements(self.body) if isinstance(each, Disputed)), ())
+
+    @property
     def variants(self) -> tuple[str, ...]:
-        return tuple(statement.name for statement in self.body if isinstance(statement, Variant))
+        """What `--variant` can select: its variants, or its readings."""
+        return tuple(statement.name for statement in self.body if isinstance(statement, Variant)) or self.readings
 
 
 class Shared(NamedTuple):

@@ -82,7 +82,7 @@ class Rederive:
         if not self.world or stated.lanes == "all":
             return Failure("its counterexample is missing")
         problem = self.job.rewrite.build(stated.lanes)
-        result = replace(stated, active=problem.active, assumptions=problem.assumptions)
+        result = replace(stated, active=problem.active, assumptions=tuple(map(str, problem.assumptions)))
         proof = evidence.bare(self.job, problem, Outcome("refuted"), result)
         try:
             return evidence.refuted_by(proof, problem, self.world, self.job.options.timeout)

@@ -17,6 +17,7 @@ from smtsem.interpreter.machine import FUEL
 from smtsem.interpreter.sampling import worlds
 from smtsem.interpreter.world import World
 from smtsem.ir import nodes as n
+from smtsem.ir.assumptions import TrustedPromise
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import Type
 from smtsem.search.outcome import Options, Outcome
@@ -78,7 +79,7 @@ class SurveyTask:
         try:
             problem, notes = probes.prepare(self.reading.rewrites[self.index].build(self.lanes))
             surveyor = _Surveyor(problem, notes, self.options)
-            assumptions = tuple(text for text in problem.assumptions if not text.startswith("the target's"))
+            assumptions = tuple(str(each) for each in problem.assumptions if not isinstance(each, TrustedPromise))
             for _ in surveyor.stages(self.lanes):
                 yield replace(self._empty(""), values=tuple(surveyor.values.values()), assumptions=assumptions)
         except Unsupported as error:
