@@ -61,6 +61,8 @@ class Settings:
     chip: str | None = None
     variants: Mapping[str, str] = field(default_factory=dict)
     libraries: tuple[Source, ...] = ()
+    assume: tuple[str, ...] = ()
+    """The texts of `--assume`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,3 +81,5 @@ class Rewrite:
     expected: Verdict = "proved"
     unchanged: bool = False
     """The two functions are the same text, and so is all that they refer to."""
+    callers: frozenset[str] = frozenset()
+    """Of a local function that is only ever called directly: the rewrites within which all its calls are checked."""

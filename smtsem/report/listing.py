@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from smtsem.driver.result import Result, exit_status
-from smtsem.report import style
+from smtsem.report import causes, style
 from smtsem.report.style import WIDTH, markdown, paint, printable, wrapped
 
 _INDENT = " " * 4
@@ -21,13 +21,16 @@ class Listing(ABC):
     def __init__(self, brief: bool = False) -> None:
         self._brief = brief
         self._previous: Result | None = None
-        self._last_line = ""
+        self._title = self._last_line = ""
         self._numbers: dict[str, int] = {}
 
-    def entry(self, result: Result, remark: str = "") -> str:
-        """The lines for one result, each ended by a newline. `remark` follows the reason."""
-        same_file = self._previous and self._previous.file == result.file
-        lines = [] if same_file else self._gap() + self._heading(result.file)
+    def entry(self, result: Result, remark: str = "", heading: str = "") -> str:
+        """The lines for one result, each ended by a newline. `remark` follows the reason.
+
+        Results stand under the name of their file, or else under `heading`.
+        """
+        previous, self._title = self._title, heading or result.file
+        lines = [] if self._title == previous else self._gap() + self._heading(self._title)
         lines += self._lines(result, remark)
         self._previous, self._last_line = result, lines[-1]
         return "".join(f"{line}\n" for line in lines)
@@ -35,8 +38,18 @@ class Listing(ABC):
     def _gap(self) -> list[str]:
         return [""] if self._last_line else []
 
+    def summary(self, results: Sequence[Result], errors: int = 0, culprits: Sequence[str | None] = ()) -> str:
+        """The tally, and after many results, their causes. `culprits` has the pass at fault for each result."""
+        found = causes.causes(results, culprits) if len(results) > causes.MANY else []
+        tally = "\n".join([*self._gap(), self._tally(results, errors), ""])
+        return tally + "".join(map(self.aside, causes.lines(found)))
+
     @abstractmethod
-    def summary(self, results: Sequence[Result], errors: int = 0) -> str: ...
+    def aside(self, line: str) -> str:
+        """A line that follows the tally."""
+
+    @abstractmethod
+    def _tally(self, results: Sequence[Result], errors: int) -> str: ...
 
     @abstractmethod
     def _heading(self, file: str) -> list[str]: ...
@@ -70,9 +83,12 @@ class Text(Listing):
         super().__init__(brief)
         self._colour = colour
 
-    def summary(self, results: Sequence[Result], errors: int = 0) -> str:
+    def aside(self, line: str) -> str:
+        return f"{printable(line)}\n"
+
+    def _tally(self, results: Sequence[Result], errors: int) -> str:
         tone = "red" if errors else {0: "green", 1: "red", 3: "yellow"}[exit_status(results)]
-        return "\n".join([*self._gap(), paint(style.summary(results, errors), self._colour, "bold", tone), ""])
+        return paint(style.summary(results, errors), self._colour, "bold", tone)
 
     def _heading(self, file: str) -> list[str]:
         return [paint(printable(file), self._colour, "bold")]
@@ -96,8 +112,11 @@ class Text(Listing):
 
 
 class Markdown(Listing):
-    def summary(self, results: Sequence[Result], errors: int = 0) -> str:
-        return "\n".join([*self._gap(), f"**{style.summary(results, errors)}**", ""])
+    def aside(self, line: str) -> str:
+        return f"\n{markdown(line.strip())}\n"
+
+    def _tally(self, results: Sequence[Result], errors: int) -> str:
+        return f"**{style.summary(results, errors)}**"
 
     def _heading(self, file: str) -> list[str]:
         return [f"### {markdown(file)}", ""]

@@ -2,28 +2,92 @@
 
 from __future__ import annotations
 
+import functools
+
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.lexer import canonical, is_digits
 from smtsem.frontends.llvm.module import Module
+from smtsem.frontends.llvm.uses import ANNOTATIONS, uses
+
+_INERT = ("!llvm.ident", "!llvm.dbg.cu")
 
 
 def is_unchanged(before: Module, after: Module, name: str) -> bool:
-    """Attribute groups and metadata may have been renumbered. Debug locations do not count."""
-    seen, work = {(name, name)}, [(name, name)]
+    """Attribute groups and metadata may have been renumbered. Debug locations do not count.
+
+    The triple, the data layout and named metadata, such as the module's flags, bear on every function.
+    """
+    if (before.triple, before.layout.text, _named_metadata(before)) != (
+        after.triple,
+        after.layout.text,
+        _named_metadata(after),
+    ):
+        return False
+    work = [(each, each) for each in (name, *_named_metadata(before))]
+    seen = set(work)
     while work:
         old, new = (_tokens(module, each) for module, each in zip((before, after), work.pop(), strict=True))
         if len(old) != len(new):
             return False
         for pair in zip(old, new, strict=True):
             refers = pair[0] in before.spans and pair[1] in after.spans
+            if not refers and (pair[0] in before.spans or pair[1] in after.spans) and pair[0][0] != "!":
+                return False
             if pair[0] != pair[1] and not (refers and pair[0][0] == pair[1][0] in "#!"):
                 return False
             if refers and pair not in seen:
                 seen.add(pair)
                 work.append(pair)
-    return before.triple == after.triple
+    return True
 
 
+def has_same_contents(before: Module, after: Module, name: str) -> bool:
+    """Whether a variable, and the variables that it points to, start as they did. Functions are compared elsewhere."""
+    if before is after:
+        return True
+    work, seen = [name], {name}
+    while work:
+        variable = before.globals[work.pop()]
+        old = variable.initializer
+        if old is None or old.kind in ("undef", "poison"):
+            continue
+        new = after.globals[variable.name].initializer if variable.name in after.globals else None
+        pointed_to: set[str] = set()
+        if new is None or _shape(old, pointed_to) != _shape(new, set()):
+            return False
+        if "other" in (old.kind, new.kind) and _tokens(before, variable.name) != _tokens(after, variable.name):
+            return False
+        fresh = (pointed_to & before.globals.keys()) - seen
+        seen |= fresh
+        work += fresh
+    return True
+
+
+def _shape(constant: s.Operand, names: set[str]) -> object:
+    """A constant without its place in the file, and with one spelling for zero. Adds the globals in it to `names`."""
+    if constant.kind in ("bits", "zero"):
+        return constant.bits
+    if constant.kind == "members":
+        members = [_shape(member, names) for member in constant.members]
+        return (constant.type, members) if any(members) else 0
+    if instr := constant.expression:
+        return instr.opcode, instr.type, instr.subject, [_shape(operand, names) for operand in instr.operands]
+    names.add(constant.name)
+    return constant.kind, constant.name
+
+
+@functools.lru_cache(maxsize=64)
+def _named_metadata(module: Module) -> frozenset[str]:
+    """Annotations are left out: each counts as part of the function or variable that it is about."""
+    named = {name for name in module.spans if name[0] == "!" and not is_digits(name[1:])}
+    return frozenset(named - {*_INERT, ANNOTATIONS})
+
+
+@functools.lru_cache(maxsize=1 << 14)
 def _tokens(module: Module, name: str) -> list[str]:
-    tokens = [token for token in module.file.tokens(*module.spans[name]) if token]
+    tokens = [
+        canonical(token) if token[0] in "@%" else token for token in module.file.tokens(*module.spans[name]) if token
+    ]
     if name[0] == "!" and any(token.startswith("!DI") for token in tokens[2:4]):
         return []
-    return tokens
+    return tokens + uses(module).annotations(name) if name[0] == "@" and ANNOTATIONS in module.spans else tokens

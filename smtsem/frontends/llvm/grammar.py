@@ -183,7 +183,11 @@ class Grammar(Cursor):
             members = [self.constant()]
             self.expect(")")
         elif token[0] == "c":
-            members = [s.Operand("bits", I8, at, bits=byte) for byte in unescape(token)]
+            data = unescape(token)
+            by_value = {byte: s.Operand("bits", I8, at, bits=byte) for byte in set(data)}
+            members = list(map(by_value.__getitem__, data))
+            if type_ == s.Array(I8, len(data)):  # It may be megabytes long.
+                return s.Operand("members", type_, at, members=tuple(members))
         elif token == "<" and self.accept("{"):
             members = [self.constant() for _ in self.listed("}")]
             self.expect(">")

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from smtsem.errors import Location, Source, did_you_mean
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm import target
-from smtsem.frontends.llvm.fingerprint import is_unchanged
+from smtsem.frontends.llvm.fingerprint import has_same_contents, is_unchanged
 from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.program import LOCAL_LINKAGES
+from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.lowering.limits import bounded_stack
 
@@ -49,43 +52,55 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
     for name in {**olds, **news}:
         module, function = (old, olds[name]) if name in olds else (new, news[name])
         if name in olds and name in news and function.signature == news[name].signature:
-            rewrites.append(_rewrite(old, function, new, news[name], settings, is_unchanged(old, new, name)))
-        elif function.linkage not in _DISCARDABLE or (name in olds and name in news and not _is_used(old, name)):
+            rewrite = _rewrite(old, function, new, news[name], settings)
+            rewrites.append(replace(rewrite, unchanged=is_unchanged(old, new, name), callers=_callers(old, new, name)))
+        elif function.linkage not in _DISCARDABLE or (name in olds and name in news and not _callers(old, new, name)):
             what = (
                 f"a change to the type of {name}"
                 if name in olds and name in news
                 else f"{name} is defined only in {module.file.source.name}"
             )
-            rewrites.append(Rewrite(name[1:], module.file.locate(function.at), _refusal(module, function, what)))
-    return rewrites
+            rewrites.append(Rewrite(name[1:], module.file.locate(function.at), _refusal(module, function.at, what)))
+    return [*rewrites, *_changed_variables(old, new)]
 
 
+def _callers(old: Module, new: Module, name: str) -> frozenset[str]:
+    if old is new or not (uses(old).is_confined(name) and uses(new).is_confined(name)):
+        return frozenset()
+    return frozenset(caller[1:] for module in (old, new) for caller in uses(module).entries(name))
+
+
+def _changed_variables(old: Module, new: Module) -> Iterator[Rewrite]:
+    """Other modules see what an exported variable starts with, even if no function of this one reads it."""
+    for name, variable in old.globals.items():
+        is_exported = variable.linkage not in (*_DISCARDABLE, "appending")
+        if is_exported and not has_same_contents(old, new, name):
+            what = f"a change to the initial value of {name}"
+            yield Rewrite(name[1:], old.file.locate(variable.at), _refusal(old, variable.at, what))
+
+
+@functools.lru_cache(maxsize=128)
 def parse(source: Source) -> Module:
     with bounded_stack(Location(source, 1)):
         return Module(source)
 
 
-def _is_used(module: Module, name: str) -> bool:
-    return len(re.findall(re.escape(name) + r"(?![-\w$.])", module.file.source.text)) > 1
-
-
-def _refusal(module: Module, function: s.Function, what: str) -> Callable[[int | None], Problem]:
+def _refusal(module: Module, at: int, what: str) -> Callable[[int | None], Problem]:
     def build(lanes: int | None) -> Problem:
-        raise module.unsupported(what, function.at)
+        raise module.unsupported(what, at)
 
     return build
 
 
-def _rewrite(
-    old: Module, before: s.Function, new: Module, after: s.Function, settings: Settings, unchanged: bool = False
-) -> Rewrite:
+def _rewrite(old: Module, before: s.Function, new: Module, after: s.Function, settings: Settings) -> Rewrite:
     loc = old.file.locate(before.at)
 
     def build(lanes: int | None) -> Problem:
         from smtsem.frontends.llvm.pairing import problem
 
         doubt = ""
-        if old is not new and before.linkage in LOCAL_LINKAGES and _is_used(old, before.name):
+        is_internal = old is not new and before.linkage in LOCAL_LINKAGES
+        if is_internal and uses(old).is_used(before.name) and uses(new).is_confined(after.name):
             doubt = f"{before.name} is internal, so it has to be right only for the calls that its module makes"
         with bounded_stack(loc):
             return problem((old, before), (new, after), settings, lanes, doubt)
@@ -93,4 +108,4 @@ def _rewrite(
     sizes = (
         target.machine(old, before, settings.chip).wave_sizes or target.machine(new, after, settings.chip).wave_sizes
     )
-    return Rewrite(before.name[1:], loc, build, sizes, unchanged=unchanged)
+    return Rewrite(before.name[1:], loc, build, sizes)

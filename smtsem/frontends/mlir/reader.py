@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from smtsem.errors import InputError, Source, Unsupported, did_you_mean
@@ -14,6 +15,8 @@ from smtsem.frontends.mlir.parser import parse
 from smtsem.frontends.mlir.side import Common, Side
 from smtsem.frontends.mlir.symbols import Symbol, functions
 from smtsem.frontends.mlir.target import describe, wave_sizes
+from smtsem.frontends.mlir.uses import Uses
+from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem, Rewrite, Settings
@@ -56,6 +59,7 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
     """One rewrite for each function of `before`. A private one that is gone is checked through its callers."""
     old = [functions(part) for part in parse(before)]
     new = old if after == before else [functions(part) for part in parse(after)]
+    uses = {function: each for part in (*old, *new) for each in [Uses(part)] for function in part}
     if len(old) != len(new):
         old, new = [[f for part in old for f in part]], [[f for part in new for f in part]]
     pairs: list[tuple[Symbol, Symbol | None]] = []
@@ -68,7 +72,29 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
                 pairs.append((function, _counterpart(function, named[function.name], sources, known)))
             elif not function.is_private:
                 pairs.append((function, None))
-    return _rewrites(pairs, settings)
+    rewrites = _rewrites(pairs, settings)
+    names = {function: rewrite.name for pair, rewrite in zip(pairs, rewrites, strict=True) for function in pair}
+    for index, (source, target) in enumerate(pairs):
+        if target and target is not source and source.is_private and uses[target].is_confined(target):
+            entries = (entry for function in (source, target) for entry in uses[function].entries(function))
+            callers = frozenset(
+                names[entry] for entry in entries if entry in names and uses[source].is_confined(source)
+            )
+            if uses[source].is_used(source):
+                rewrites[index] = _within_callers(rewrites[index], callers)
+    return rewrites
+
+
+def _within_callers(rewrite: Rewrite, callers: frozenset[str]) -> Rewrite:
+    """A pass may rely on what the callers of a private function pass it, so its own counterexamples do not count."""
+
+    def build(lanes: int | None) -> Problem:
+        problem = rewrite.build(lanes)
+        why = f"@{rewrite.name} is private, so it has to be right only for the calls that its module makes"
+        next(flow.blocks(problem.source.body)).instrs.insert(0, n.Doubt(n.TRUE, why, loc=rewrite.loc))
+        return problem
+
+    return replace(rewrite, build=build, callers=callers)
 
 
 def _counterpart(

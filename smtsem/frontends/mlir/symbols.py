@@ -65,8 +65,10 @@ class Symbol:
         return found
 
     def text(self) -> list[object]:
-        """Its text, with that of all that it refers to and the attributes of its modules."""
+        """Its text, with that of all that it refers to, the attributes of its modules and its entry points."""
         found: list[object] = [module.op.attributes for module in self.modules]
+        siblings = self.parent.op.children if self.parent else ()
+        found += [(op.name, op.attributes) for op in siblings if op.attributes.get("fn") == self.name]
         work, seen = [self._own_text()], set()
         while work:
             found.append(work.pop())

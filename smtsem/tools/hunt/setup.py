@@ -59,8 +59,8 @@ class Setup:
     def extension(self) -> str:
         return _EXTENSIONS[self.language]
 
-    def pipeline(self, text: str, passes: str, name: str = "trial") -> Pipeline:
-        return Pipeline.of(from_text(name + self.extension, text), passes, self.tool, self.settings.chip)
+    def pipeline(self, text: str, passes: str, name: str = "trial", lanes: int | None = None) -> Pipeline:
+        return Pipeline.of(from_text(name + self.extension, text), passes, self.tool, self.settings.chip, lanes)
 
     def draw(self, trial: int) -> Draw:
         rng = random.Random(f"{self.seed}/{trial}")

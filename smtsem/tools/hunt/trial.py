@@ -70,7 +70,7 @@ class Trial:
     def run(self) -> Iterator[Report]:
         draw = self.setup.draw(self.number)
         yield Report(self.number, "unknown", "running the passes", final=False)
-        pipeline = self.setup.pipeline(draw.subject.text, draw.passes)
+        pipeline = self.setup.pipeline(draw.subject.text, draw.passes, lanes=draw.lanes)
         try:
             pipeline.after  # noqa: B018
         except tools.Crash as crash:
@@ -87,7 +87,7 @@ class Trial:
             yield Report(self.number, "unsupported" if isinstance(error, Unsupported) else "unreadable", error.message)
             return
         if not result:
-            yield Report(self.number, "unchanged" if checker.unchanged else "removed")
+            yield Report(self.number, "removed" if "removed" in checker.excused.values() else "unchanged")
         elif result.verdict != "refuted":
             yield Report(self.number, result.verdict, result.reason)
         else:
@@ -105,7 +105,7 @@ class Trial:
 
         def crashes(candidate: Draw) -> bool:
             try:
-                self.setup.pipeline(candidate.subject.text, draw.passes).output  # noqa: B018
+                self.setup.pipeline(candidate.subject.text, draw.passes, lanes=draw.lanes).output  # noqa: B018
             except InputError as error:
                 return isinstance(error, tools.Crash) and causes.of_crash(draw.passes, error.message) == cause
             return False
@@ -120,9 +120,9 @@ class Trial:
         timeout = min(self.setup.timeout, 1 + 3 * first.seconds)
 
         def fails_alike(candidate: Draw) -> bool:
-            pipeline = self.setup.pipeline(candidate.subject.text, draw.passes)
+            pipeline = self.setup.pipeline(candidate.subject.text, draw.passes, lanes=draw.lanes)
             try:
-                reading = Reading(pipeline.source, self.setup.settings, pipeline.after)
+                reading = Reading(pipeline.before, self.setup.settings, pipeline.after)
                 jobs = jobs_for(reading, self._request(candidate, timeout))
                 return bool(jobs) and (found := _worst(jobs)).verdict == "refuted" and found.reason == first.reason
             except SmtsemError:
@@ -136,7 +136,7 @@ class Trial:
 
     def _explained(self, draw: Draw, failure: Failure) -> Failure:
         """Checks the very text that is saved, so that the counterexample cites its lines."""
-        pipeline = self.setup.pipeline(failure.reproducer, draw.passes, str(self.number))
+        pipeline = self.setup.pipeline(failure.reproducer, draw.passes, str(self.number), draw.lanes)
         checker = Checker(pipeline, self._request(draw, self.setup.timeout, explain=True))
         result = _worst(checker.jobs)
         if result.verdict != "refuted":  # Out of time, this once.

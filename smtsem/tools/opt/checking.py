@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from smtsem.driver.jobs import USUAL_SIZES, Answer, Job
 from smtsem.driver.planning import Request, jobs_for
 from smtsem.driver.result import Result
-from smtsem.errors import InputError, SmtsemError, Source
-from smtsem.frontends.reading import Reading, is_selected, require_matches
-from smtsem.frontends.registry import language
+from smtsem.errors import SmtsemError
+from smtsem.frontends.reading import Reading, is_selected
 from smtsem.ir.problem import Rewrite
+from smtsem.tools.opt.chain import Chains, Link, identified, unchanged
 from smtsem.tools.opt.pipeline import Pipeline
-from smtsem.workers import interrupts
+
+Excuse = Literal["unchanged", "removed", "local", "optnone"]
+"""Why a function gets no verdict of its own."""
 
 _HOLDS = ("proved", "vacuous")
 _WORST_FIRST = ("refuted", "unsupported", "unknown", "bounded")
@@ -27,18 +28,6 @@ class Runner(Protocol):
     """An `Executor`, or whatever else gives the answers of jobs in order."""
 
     def map(self, tasks: Iterable[Job], /, salvage: bool = False) -> Iterator[Answer]: ...
-
-
-class Link(NamedTuple):
-    """A pass that changed a function, with the file before and after it. Links are numbered from 1."""
-
-    number: int
-    name: str
-    before: Source
-    after: Source
-
-    def __str__(self) -> str:
-        return f"{self.name} (step {self.number})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,25 +41,49 @@ class Finding:
 
 
 class Checker:
-    """With `each_pass`, the pipeline is never checked as a whole."""
+    """With `each_pass`, the pipeline is never checked as a whole. `among` narrows what the request selects."""
 
-    def __init__(self, pipeline: Pipeline, request: Request, each_pass: bool = False) -> None:
-        self._pipeline, self._request, self._each_pass = pipeline, request, each_pass
-        source, after = pipeline.source, pipeline.after
-        self._whole = Reading(source, request.settings, after)
-        defined = _names(Reading(source, request.settings, source).rewrites)
-        if not defined:
-            raise InputError(f"nothing to check: {source.name} defines no function")
-        require_matches(request.only, defined)
-        selected = [name for name in defined if is_selected(name, request.only)]
-        kept = _names(self._whole.rewrites)
-        changed = set(kept) - _unchanged(Reading(pipeline.reprinted, request.settings, after))
-        self.removed = [name for name in selected if name not in kept]
-        self.unchanged = [name for name in selected if name in kept and name not in changed]
-        self.helpers = [name for name in selected if name in changed and _is_helper(source, name)]
-        """A pass may use what the callers of these functions pass them, so they are checked within their callers."""
-        checked = changed - set(self.helpers)
-        self.jobs = [job for job in jobs_for(self._whole, request) if job.rewrite.name in checked]
+    def __init__(
+        self, pipeline: Pipeline, request: Request, each_pass: bool = False, among: Collection[str] | None = None
+    ) -> None:
+        settings = replace(request.settings, chip=request.settings.chip or pipeline.chip)
+        self.pipeline, self._request, self._each_pass = pipeline, replace(request, settings=settings), each_pass
+        self._chains = Chains(pipeline, settings)
+        self._whole = Reading(pipeline.before, settings, pipeline.after)
+        self.defined = [rewrite.name for rewrite in Reading(pipeline.before, settings, pipeline.before).rewrites]
+        selected = {
+            name for name in self.defined if is_selected(name, request.only) and (among is None or name in among)
+        }
+        same, shielded = unchanged(pipeline.reprinted, pipeline.after, settings), pipeline.shielded
+        kept = {rewrite.name for rewrite in self._whole.rewrites}
+        self.excused: dict[str, Excuse] = {name: "removed" for name in self.defined if name in selected}
+        for function, rewrite in identified(self._whole.rewrites).items():
+            if rewrite.name not in selected:
+                continue
+            if function in same:
+                self.excused[rewrite.name] = "optnone" if rewrite.name in shielded else "unchanged"
+            elif self._is_checked_in_callers(rewrite, kept, selected):
+                self.excused[rewrite.name] = "local"
+            else:
+                del self.excused[rewrite.name]
+        self.entries = selected & {rewrite.name for rewrite in self._whole.rewrites if not rewrite.callers}
+        """The selected functions that are left, less those that only run within others."""
+        self.all_optnone = bool(self.entries) and self.entries.issubset(shielded)
+        checked = selected - self.excused.keys()
+        if among is None:  # New functions and changed variables get a verdict too.
+            printed = Reading(pipeline.reprinted, settings, pipeline.after).rewrites
+            checked |= {rewrite.name for rewrite in printed} - set(self.defined)
+        self.jobs = [job for job in jobs_for(self._whole, self._request) if job.rewrite.name in checked]
+
+    def _is_checked_in_callers(self, rewrite: Rewrite, kept: set[str], selected: set[str]) -> bool:
+        """A pass may use what the callers of a local function pass it, so it is checked as part of them, if they are.
+
+        They do not run its body if a library defines an operation of its name.
+        """
+        definition = rf"\bop\s+{re.escape(rewrite.name)}\s*[(<]"
+        is_replaced = any(re.search(definition, library.text) for library in self._request.settings.libraries)
+        callers = kept.intersection(rewrite.callers)
+        return bool(callers) and callers <= selected and not is_replaced
 
     def findings(self, executor: Runner) -> Iterator[Finding | SmtsemError]:
         if self._each_pass:
@@ -78,46 +91,45 @@ class Checker:
                 for lanes in (job.lanes,) if job.lanes else USUAL_SIZES:
                     file, line = job.rewrite.loc.source.name, job.rewrite.loc.line
                     blank = Result(file, line, job.rewrite.name, lanes, "unknown", variants=job.rewrite.variants)
-                    yield self._by_pass(executor, replace(blank, reason="the tool's steps cannot be read"))
+                    yield self._follow_up(executor, replace(blank, reason="the tool's steps cannot be read"))
             return
         for answer in executor.map(self.jobs, salvage=True):
             yield self._follow_up(executor, answer) if isinstance(answer, Result) else answer
 
     def _follow_up(self, executor: Runner, whole: Result) -> Finding:
-        # After Ctrl-C the verdict on the whole stands, and the executor raises the interrupt again.
-        with suppress(KeyboardInterrupt):
-            if whole.verdict == "refuted":
-                return self.blame(executor, whole)
-            if whole.verdict in ("unknown", "bounded") and len(self._chain(whole.name)) > 1:
-                return self._by_pass(executor, whole)
-        return Finding(whole)
-
-    @cached_property
-    @interrupts.allowed()
-    def _spared(self) -> list[set[str] | None]:
-        """The functions that each step leaves as they are, or None for a dump that cannot be read."""
-        spared: list[set[str] | None] = []
-        before = self._pipeline.reprinted
-        for step in self._pipeline.steps:
+        """The verdict on the whole stands whatever happens here. After Ctrl-C, the executor raises it again."""
+        finding = Finding(whole)
+        with suppress(*() if self._each_pass else (KeyboardInterrupt,)):
             try:
-                spared.append(_unchanged(Reading(before, self._request.settings, step.text)))
-                before = step.text
-            except SmtsemError:
-                spared.append(None)
-        return spared
+                if whole.verdict == "refuted":
+                    finding = self.blame(executor, whole)
+                elif whole.verdict in ("unknown", "bounded") and (
+                    self._each_pass or len(self._chains.of(whole.name)) > 1
+                ):
+                    finding = self._by_pass(executor, whole)
+            except SmtsemError as error:
+                finding = Finding(whole, f"the passes cannot be followed one by one: {error.message}")
+            if finding.result.verdict == "refuted":
+                finding = self._at_compiled_size(executor, finding)
+        return finding
 
-    def _chain(self, function: str) -> list[Link]:
-        """Each link starts from the very text at which the last one ended, and the first from the user's own."""
-        links: list[Link] = []
-        before, names = self._pipeline.source, []
-        for spared, step in zip(self._spared, self._pipeline.steps, strict=True):
-            names += [step.name] if step.name else []
-            if spared is not None and function not in spared:
-                links.append(Link(len(links) + 1, " and ".join(names) or "the pipeline", before, step.text))
-                before = step.text
-            if spared is not None:
-                names = []
-        return links
+    def _at_compiled_size(self, executor: Runner, finding: Finding) -> Finding:
+        """Code that was compiled for one wave size need not be right at another, so a fault must show at that one."""
+        result, link = finding.result, finding.culprit
+        stated = replace(self._whole, settings=replace(self._whole.settings, chip=None))
+        function, rewrite = next(pair for pair in identified(stated.rewrites).items() if pair[1].name == result.name)
+        if not rewrite.lanes or result.lanes in rewrite.lanes:
+            return finding
+        size = rewrite.lanes[0]
+        link = link or Link(1, "", function, self.pipeline.before, self.pipeline.after)
+        (there,) = self._check(executor, replace(result, lanes=size), [link], explain=False)
+        if there.verdict == "refuted":
+            return finding
+        reason = (
+            f"it fails at {result.lanes} lanes, but {self.pipeline.tool.name} compiled it for {size}, "
+            f"where it is {there.verdict}"
+        )
+        return Finding(replace(result, verdict="unknown", reason=reason, counterexample=None))
 
     def _check(self, executor: Runner, whole: Result, links: Sequence[Link], explain: bool) -> Iterator[Result]:
         request = replace(self._request, lanes=(whole.lanes,), only=())
@@ -125,16 +137,20 @@ class Checker:
             request = replace(request, explain=False, holds_if=False)
         jobs = []
         for link in links:
-            found = jobs_for(Reading(link.before, request.settings, link.after), request)
-            jobs.append([job for job in found if _answers(whole, job.rewrite)])
-        answers = executor.map(found[0] for found in jobs if len(found) == 1)
-        for found in jobs:
-            answer = next(answers) if len(found) == 1 else f"{whole.name} cannot be followed through this pass"
-            yield answer if isinstance(answer, Result) else replace(whole, verdict="unknown", reason=str(answer))
+            reading = Reading(link.before, request.settings, link.after)
+            rewrite = identified(reading.rewrites).get(link.function)
+            jobs.append(next((job for job in jobs_for(reading, request) if job.rewrite is rewrite), None))
+        answers = executor.map(filter(None, jobs))
+        for job in jobs:
+            answer = next(answers) if job else f"{whole.name} cannot be followed through this pass"
+            if isinstance(answer, Result):
+                yield replace(answer, name=whole.name)
+            else:
+                yield replace(whole, verdict="unknown", reason=str(answer), counterexample=None)
 
     def blame(self, executor: Runner, whole: Result) -> Finding:
         """Looks for the first pass at fault for a refutation."""
-        links = self._chain(whole.name)
+        links = self._chains.of(whole.name)
         if len(links) == 1:
             return Finding(whole, f"the pass at fault is {links[0].name}", links[0])
         undecided: list[str] = []
@@ -149,7 +165,7 @@ class Checker:
 
     def _by_pass(self, executor: Runner, whole: Result) -> Finding:
         """Refinement is transitive, so a chain of proved steps is a proof, and otherwise as good as its worst link."""
-        links, results = self._chain(whole.name), []
+        links, results = self._chains.of(whole.name), []
         for result in self._check(executor, whole, links, explain=True):
             results.append(result)
             if result.verdict == "refuted" or (result.verdict in ("unknown", "unsupported") and not self._each_pass):
@@ -179,24 +195,5 @@ class Checker:
         return Finding(whole, remark)
 
 
-def _answers(result: Result, rewrite: Rewrite) -> bool:
-    return rewrite.name == result.name and rewrite.variants.items() <= result.variants.items()
-
-
 def _among(link: Link, links: Sequence[Link]) -> str:
     return f"{link.name} (step {link.number} of {len(links)})"
-
-
-def _names(rewrites: Sequence[Rewrite]) -> list[str]:
-    return list(dict.fromkeys(rewrite.name for rewrite in rewrites))
-
-
-def _unchanged(reading: Reading) -> set[str]:
-    return set(_names(reading.rewrites)) - {rewrite.name for rewrite in reading.rewrites if not rewrite.unchanged}
-
-
-def _is_helper(source: Source, name: str) -> bool:
-    """Whether the function is local to the file and called there."""
-    symbol = rf'@"?{re.escape(name.removeprefix("@"))}"?\('
-    local = r"define (?:internal|private) [^@\n]*" if language(source) == "llvm" else r"func (?:private|internal) "
-    return bool(re.search(local + symbol, source.text) and re.search(rf"\bcall [^@\n]*{symbol}", source.text))

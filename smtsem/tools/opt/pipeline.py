@@ -5,93 +5,106 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from smtsem.errors import InputError, Source
 from smtsem.frontends.loading import from_text
-from smtsem.frontends.registry import language
+from smtsem.frontends.registry import front_end, language
 from smtsem.tools.opt import tools
 
 
 class Step(NamedTuple):
-    """The whole file after a pass."""
+    """The whole file after a pass. It has no name if the pass printed nothing, and only a later dump shows its work."""
 
     name: str
     text: Source
 
 
-class _Manner(NamedTuple):
-    """How to talk to a tool."""
-
-    extension: str
-    always: tuple[str, ...]
-    dumping: tuple[str, ...]
-    banner: str
-
-
-_MANNERS = {
-    "llvm": _Manner(
-        ".ll",
-        ("-S",),
-        ("-print-changed=quiet", "-print-module-scope", "-disable-output"),
-        r"(?m)^(?:; )?\*\*\* IR (?:Dump After (.+?) on .*|.*) \*\*\*\n",
-    ),
-    "mlir": _Manner(
-        ".mlir",
-        (),
-        (
-            "--mlir-print-ir-after-all",
-            "--mlir-print-ir-after-change",
-            "--mlir-print-ir-module-scope",
-            "--mlir-disable-threading",
-        ),
-        r"(?m)^// -----// IR Dump After (?:.*? \(([\w-]+)\))?.* //----- //\n",
-    ),
-}
-_SPLIT = r"(?m)^// -----[ \t]*$"
-
-
 @dataclass(frozen=True)
-class Pipeline:
+class Pipeline(ABC):
     source: Source
+    """What the tool is given: the user's file line for line, set up for the machine that is checked."""
     tool: tools.Tool
     passes: tuple[str, ...]
     """The arguments that select the passes."""
     context: tuple[str, ...] = ()
     """The arguments that every run of the tool needs."""
+    chip: str | None = None
+    """The chip that the passes are run for, where the file does not say."""
+    focus: str = ""
+    """The function for which `source` has been cut down, if it has."""
 
-    @classmethod
-    def of(cls, source: Source, passes: str, tool: str | None = None, chip: str | None = None) -> Pipeline:
-        kind = language(source)
-        if kind not in _MANNERS:
-            raise InputError(f"{source.name} is a spec, and passes run on LLVM IR or MLIR", hint="use 'smtsem check'")
-        arguments = _arguments(kind, passes.strip())
-        context = []
-        if kind == "llvm" and chip:
-            context.append(f"-mcpu={chip}")
-        if kind == "mlir" and re.search(_SPLIT, source.text):
-            context.append("--split-input-file")
-        names = {argument.lstrip("-").partition("=")[0] for argument in arguments}
-        context = [flag for flag in context if flag.lstrip("-").partition("=")[0] not in names]
-        return cls(source, tools.find(kind, tool), tuple(arguments), tuple(context))
+    EXTENSION: ClassVar[str]
+    CONTEXT: ClassVar[str]
+    """Matches those of `passes` that say how to read the input."""
+    BANNER: ClassVar[str]
+    """Matches the line above a dump. Its group is the pass, if the dump follows one."""
+
+    @staticmethod
+    def of(
+        source: Source, passes: str, tool: str | None = None, chip: str | None = None, lanes: int | None = None
+    ) -> Pipeline:
+        """Flags are passed on as they are. Anything else is a pipeline, or for mlir-opt also a list of pass names."""
+        if not (passes := passes.strip()):
+            raise InputError("--passes is empty", hint="for example --passes instcombine, or for MLIR --passes cse")
+        kind = _kind(source)
+        try:
+            flags = shlex.split(passes) if passes.startswith("-") else kind.flags_for(passes)
+        except ValueError as error:
+            raise InputError(f"cannot split --passes into flags: {str(error).lower()}") from None
+        return kind(source, tools.find(language(source), tool), tuple(flags)).for_machine(chip, lanes)
+
+    @staticmethod
+    @abstractmethod
+    def flags_for(passes: str) -> list[str]: ...
+
+    @abstractmethod
+    def for_machine(self, chip: str | None, lanes: int | None) -> Self:
+        """Passes fold the wave size and choose operations by chip, so the tool must know what is checked."""
+
+    @abstractmethod
+    def dumping_flags(self, every_pass: bool) -> Sequence[str]: ...
+
+    @abstractmethod
+    def slices(self, function: str) -> Iterator[str]:
+        """Texts that hold the function and ever more of what is around it."""
+
+    def part(self, line: int) -> tuple[Self, range]:
+        """The pipeline over the part of the file that the tool treats as a file by itself, and that part's lines."""
+        return self, range(self.source.text.count("\n") + 2)
+
+    def keeping(self, functions: Collection[str]) -> Self:
+        """The same, but so that the passes keep those of these functions that other files could call."""
+        return self
 
     @property
-    def _manner(self) -> _Manner:
-        return _MANNERS[language(self.source)]
+    def shielded(self) -> Collection[str]:
+        """The functions that the passes skip because of an attribute."""
+        return ()
 
-    def _run(self, source: Source, *arguments: str) -> tools.Output:
-        always = [flag for flag in self._manner.always if flag not in arguments]
-        return self.tool.run(source, [*always, *self.context, *arguments])
+    @property
+    def before(self) -> Source:
+        """The side that is checked: `source` line for line, with what the tool's flags add to it."""
+        return self.source
+
+    def with_text(self, text: str) -> Self:
+        return replace(self, source=Source(self.source.name, text))
+
+    def _run(self, *arguments: str) -> tools.Output:
+        return self.tool.run(self.source, [*self.context, *arguments])
 
     def _text(self, label: str, text: str) -> Source:
         stem = os.path.splitext(os.path.basename(self.source.name))[0].strip("<>")
-        return from_text(f"{stem}.{re.sub(r'[^A-Za-z0-9-]+', '-', label).strip('-')}{self._manner.extension}", text)
+        labels = [re.sub(r"[^A-Za-z0-9_-]+", "-", each[:80]).strip("-") for each in (self.focus, label) if each]
+        return from_text(".".join([stem, *labels]) + self.EXTENSION, text)
 
     @cached_property
     def output(self) -> tools.Output:
-        return self._run(self.source, *self.passes)
+        return self._run(*self.passes)
 
     @cached_property
     def after(self) -> Source:
@@ -103,45 +116,34 @@ class Pipeline:
     @cached_property
     def reprinted(self) -> Source:
         """The input as the tool prints it, which tells a change from a difference in spelling."""
-        context = [argument for argument in self.passes if re.match(_CONTEXT, argument)]
-        return self._text("0", self._run(self.source, *context).out)
+        return self._text("0", self._run(*(flag for flag in self.passes if re.match(self.CONTEXT, flag))).out)
 
-    @cached_property
-    def steps(self) -> list[Step]:
-        """From `reprinted` to `after`. If the tool does not show its steps, there is only one."""
-        shown = []
-        if "--split-input-file" not in (*self.context, *self.passes):
-            pieces = re.split(self._manner.banner, self._run(self.source, *self.passes, *self._manner.dumping).err)
-            shown = [(name, text) for name, text in zip(pieces[1::2], pieces[2::2], strict=True) if name]
-        steps = [
-            Step(name, self._text(f"{n}-{name}", _without_remarks(text))) for n, (name, text) in enumerate(shown, 1)
-        ]
-        is_complete = bool(steps) and steps[-1].text.text.strip() == self.after.text.strip()
-        return steps if is_complete else [*steps, Step("", self.after)]
+    def steps(self, every_pass: bool = False) -> list[Step]:
+        """From `reprinted` on. With `every_pass`, the tool is not trusted to tell which passes change something."""
+        pieces = re.split(self.BANNER, self._run(*self.passes, *self.dumping_flags(every_pass)).err)
+        steps: list[Step] = []
+        previous, number = self.reprinted.text.strip(), 0
+        for name, dump in zip(pieces[1::2], pieces[2::2], strict=True):
+            text, number = _without_remarks(dump), number + bool(name)
+            if text.strip() not in ("", previous):
+                previous = text.strip()
+                steps.append(Step(name or "", self._text(f"{number}-{name or 'unnamed'}", text)))
+        return steps
 
 
-_CONTEXT = r"--?(mtriple=|mcpu=|mattr=|data-layout=|allow-unregistered-dialect|split-input-file|load-[\w-]*plugin=)"
+def _kind(source: Source) -> type[Pipeline]:
+    if language(source) == "llvm":
+        from smtsem.tools.opt.llvm import OptPipeline
+
+        return OptPipeline
+    if language(source) == "mlir":
+        from smtsem.tools.opt.mlir import MlirPipeline
+
+        return MlirPipeline
+    message = f"{source.name} is {front_end(source).title}, and passes run on LLVM IR or MLIR"
+    raise InputError(message, hint="use 'smtsem check'")
 
 
 def _without_remarks(text: str) -> str:
     """Diagnostics share standard error with the dumps."""
     return re.split(r"(?m)^(?:<stdin>:\d+:\d+: |warning: |remark: )", text, maxsplit=1)[0]
-
-
-def _arguments(kind: str, passes: str) -> list[str]:
-    """Flags are passed on as they are. Anything else is a pipeline, or for mlir-opt also a list of pass names."""
-    if not passes:
-        raise InputError("--passes is empty", hint="for example --passes instcombine, or for MLIR --passes cse")
-    if passes.startswith("-"):
-        try:
-            return shlex.split(passes)
-        except ValueError as error:
-            raise InputError(f"cannot split --passes into flags: {str(error).lower()}") from None
-    if kind == "llvm":
-        return [f"-passes={passes}"]
-    if re.fullmatch(r"[\w\s,-]+", passes):
-        return [f"--{name.lstrip('-')}" for name in passes.replace(",", " ").split()]
-    if re.fullmatch(r"[\w-]+=.*", passes):
-        return [f"--{passes}"]
-    anchored = passes.startswith(("builtin.module(", "any("))
-    return [f"--pass-pipeline={passes if anchored else f'builtin.module({passes})'}"]

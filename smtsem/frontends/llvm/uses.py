@@ -1,0 +1,86 @@
+"""Who refers to whom in a module: the callers of a local function, and the part of a module that a function needs."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import defaultdict
+
+from smtsem.frontends.llvm.lexer import COMMENT, NAME, canonical, is_digits
+from smtsem.frontends.llvm.module import Module
+from smtsem.ir.closure import reachable
+
+ANNOTATIONS = "!nvvm.annotations"
+
+_LOCAL = ("internal", "private")
+_REFERENCE = re.compile(rf'(?P<name>@{NAME}|![0-9]++)(?P<called>\s*+\()?|"[^"]*+"|{COMMENT}', re.ASCII)
+
+
+class Uses:
+    """Of functions, global variables and metadata nodes, by their names with the sigil."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._uses: dict[str, list[str]] = defaultdict(list)
+        self._users: dict[str, set[str]] = defaultdict(set)
+        self._address_taken: set[str] = set()
+        for user, span in module.spans.items():
+            for match in _REFERENCE.finditer(module.file.source.text, *span):
+                if match["name"] and (name := canonical(match["name"])) in module.spans:
+                    if name != user:
+                        self._uses[user].append(name)
+                        self._users[name].add(user)
+                    if not match["called"]:
+                        self._address_taken.add(name)
+
+    def is_used(self, name: str) -> bool:
+        return bool(self._users[name])
+
+    def is_confined(self, name: str) -> bool:
+        """Whether every call of the function is in plain sight: it is local, and nothing takes its address."""
+        function = self._module.functions.get(name)
+        return function is not None and function.linkage in _LOCAL and name not in self._address_taken
+
+    def entries(self, name: str) -> set[str]:
+        """The functions from which every run of a confined function starts."""
+        callers = reachable([name], lambda callee: self._users[callee] if self.is_confined(callee) else ())
+        return {caller for caller in callers if not self.is_confined(caller) or not self.is_used(caller)} - {name}
+
+    def annotations(self, name: str) -> list[str]:
+        """The nodes of `!nvvm.annotations` that are about a function or a variable."""
+        return [node for node in self._uses[ANNOTATIONS] if node in self._users[name]]
+
+    def slice(self, function: str, with_callers: bool) -> str:
+        """The module's text without the functions, variables and metadata that `function` does not need.
+
+        What a local variable may hold depends on all its users, so they stay. `with_callers` also keeps the callers of
+        local functions, which is all that an interprocedural pass can draw conclusions from.
+        """
+        module = self._module
+
+        def needs(name: str) -> list[str]:
+            variable, callee = module.globals.get(name), module.functions.get(name)
+            is_state = variable and variable.linkage in _LOCAL and variable.kind != "constant"
+            is_specialised = callee and callee.linkage in _LOCAL and (with_callers or name == function)
+            return [
+                *self._uses[name],
+                *self.annotations(name),
+                *(self._users[name] if is_state or is_specialised else ()),
+            ]
+
+        # Leaving out a numbered global would renumber the others.
+        roots = [name for name in module.spans if name[0] in "@!" and is_digits(name[1:]) == (name[0] == "@")]
+        kept = reachable([function, *(name for name in roots if name != ANNOTATIONS)], needs)
+        text, pieces, at = module.file.source.text, [], 0
+        for name, span in sorted(module.spans.items(), key=lambda item: item[1]):
+            if name[0] in "@!" and name not in kept:
+                pieces.append(text[at : span.start])
+                at = span.end
+                if name == ANNOTATIONS:
+                    pieces.append(f"{name} = !{{{', '.join(node for node in self._uses[name] if node in kept)}}}\n")
+        return "".join(pieces) + text[at:]
+
+
+@functools.lru_cache(maxsize=64)
+def uses(module: Module) -> Uses:
+    return Uses(module)

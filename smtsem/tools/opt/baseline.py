@@ -1,0 +1,83 @@
+"""Holds results against those of an earlier run, so that only new failures count."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+from smtsem.errors import InputError, Source
+from smtsem.ir.problem import Verdict
+
+Kind = Literal["worse", "better", "gone"]
+
+_RANK = {"proved": 0, "vacuous": 1, "bounded": 2, "unknown": 2, "unsupported": 2, "refuted": 3}
+
+
+class Key(NamedTuple):
+    """Lines are left out, since they move when a file is edited."""
+
+    file: str
+    name: str
+    variants: tuple[tuple[str, str], ...]
+    passes: str | None
+
+
+class Change(NamedTuple):
+    """`was` is None for a result that is new, and `now` for one that is gone."""
+
+    kind: Kind
+    file: str
+    name: str
+    lanes: int | str
+    was: Verdict | None
+    now: Verdict | None
+
+
+class Baseline:
+    def __init__(self, source: Source) -> None:
+        self._known: dict[Key, dict[int | str, Verdict]] = {}
+        try:
+            document = json.loads(source.text)
+            for result in document["results"]:
+                if result["verdict"] not in get_args(Verdict):
+                    raise ValueError
+                self._known.setdefault(_key(result), {})[result["lanes"]] = result["verdict"]
+            self._gaps = {(os.path.normpath(it["file"]), it["reason"]) for it in document.get("omissions", ())}
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise InputError(f"{source.name} is not what 'smtsem opt --json' prints") from None
+
+    def _verdicts(self, key: Key) -> Mapping[int | str, Verdict]:
+        """Version 0.1.0 did not record the passes."""
+        return self._known.get(key) or self._known.get(key._replace(passes=None), {})
+
+    def change(self, result: Mapping[str, Any]) -> Change | None:
+        """A function that is new, or that the passes used to leave alone, counts as proved until now."""
+        known, now = self._verdicts(_key(result)), result["verdict"]
+        if result["lanes"] == "all" and "all" not in known:
+            was = max(known.values(), key=_RANK.__getitem__, default=None)
+        else:
+            was = known.get(result["lanes"], known.get("all"))
+        if _RANK[now] == _RANK[was or "proved"]:
+            return None
+        kind: Kind = "worse" if _RANK[now] > _RANK[was or "proved"] else "better"
+        return Change(kind, result["file"], result["name"], result["lanes"], was, now)
+
+    def gone(self, results: Sequence[Mapping[str, Any]]) -> list[Change]:
+        """The earlier failures that have no result now."""
+        present = {key for result in results for key in (_key(result), _key(result)._replace(passes=None))}
+        return [
+            Change("gone", key.file, key.name, lanes, verdict, None)
+            for key, verdicts in self._known.items()
+            for lanes, verdict in verdicts.items()
+            if key not in present and verdict != "proved"
+        ]
+
+    def has_gap(self, file: str, reason: str) -> bool:
+        return (os.path.normpath(file), reason) in self._gaps
+
+
+def _key(result: Mapping[str, Any]) -> Key:
+    variants = tuple(sorted(result.get("variants", {}).items()))
+    return Key(os.path.normpath(result["file"]), result["name"], variants, result.get("passes"))
