@@ -16,7 +16,7 @@ from smtsem.frontends.mlir.operation import Name, Operation, Tagged
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.ir.nodes import Value
+from smtsem.ir.nodes import Doubt, Value
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -52,6 +52,8 @@ def _compute(op: Site, operator: str, x: Value, y: Value) -> Value:
 def _checked(op: Site, result: Value) -> Value:
     """A result that is poison if its computation overflowed, or broke a bound that the operation states."""
     op.side.assume("affine arithmetic that overflows, or that breaks a bound which it states, gives poison")
+    # The simplifier reorders terms as if they were mathematical integers, so which step overflows is not specified.
+    op.b.emit(Doubt(values.icmp(op.b, "ne", result, result).scalar, "affine arithmetic overflows or breaks a bound"))
     return result
 
 
