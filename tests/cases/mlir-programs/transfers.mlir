@@ -31,3 +31,8 @@ func.func @transposed(%whole: memref<4x4xi32>, %start: vector<3xi32>, %pad: i32)
   %sums = vector.multi_reduction <add>, %v, %start [0] : vector<2x3xi32> to vector<3xi32>
   return %sums : vector<3xi32>
 }
+
+func.func @histogram(%bins: memref<16xi32>, %i: index, %x: i32) -> i32 {
+  %old = memref.atomic_rmw maxu %x, %bins[%i] : (i32, memref<16xi32>) -> i32
+  return %old : i32
+}

@@ -1,4 +1,4 @@
-"""The vector dialect's transfers and masked accesses, following VectorOps.td. They go element by element."""
+"""The vector dialect's transfers and masked accesses, following VectorOps.td. Most go element by element."""
 
 from __future__ import annotations
 
@@ -70,8 +70,29 @@ def _elements(op: Site, transfer: _Transfer) -> Iterator[_Element]:
         yield _Element(is_transferred, partial(memref.address, op, buffer, indices, type_.element))
 
 
+def _whole_row(op: Site, transfer: _Transfer) -> Value | None:
+    """The address of a transfer that is one plain access, which is much cheaper to reason about than many."""
+    b, (buffer, start, type_, axes, in_bounds, mask) = op.b, transfer
+    described = memref.metadata(op, buffer)
+    is_row = list(axes) == [len(start) - 1] and described.strides[-1] == op.index(1)
+    width = op.side.layout(type_.element, op.loc).size * 8
+    is_dense = type_.element == described.type.element and ir.part_widths(op.side.type(type_.element, op.loc)) == (
+        width,
+    )
+    if mask or not all(in_bounds) or not is_row or not is_dense:
+        return None
+    pointer, room = (
+        memref.address(op, buffer, start, type_.element),
+        values.integer(b, "sub", described.sizes[-1], start[-1]),
+    )
+    b.assume(values.icmp(b, "ule", op.index(type_.size), room).scalar, "an index of a memref is out of bounds")
+    return pointer
+
+
 def _read(op: Site, transfer: _Transfer, otherwise: Sequence[Value]) -> Value:
     align = op.side.layout(transfer.type.element, op.loc).align
+    if pointer := _whole_row(op, transfer):
+        return op.side.memory.load(op.b, pointer, op.result, align)
 
     def load(element: _Element) -> Value:
         return op.side.memory.load(op.b, element.address(), op.result_element, align)
@@ -84,6 +105,9 @@ def _read(op: Site, transfer: _Transfer, otherwise: Sequence[Value]) -> Value:
 
 def _write(op: Site, transfer: _Transfer, stored: Value) -> None:
     align = op.side.layout(transfer.type.element, op.loc).align
+    if pointer := _whole_row(op, transfer):
+        op.side.memory.store(op.b, pointer, stored, align)
+        return
 
     def store(element: _Element, value: Value) -> None:
         op.side.memory.store(op.b, element.address(), value, align)
