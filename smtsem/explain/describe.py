@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from smtsem.explain import inputs, memory, provenance
+from smtsem.explain import inputs, memory, provenance, races
 from smtsem.explain.explanation import IRRELEVANT, Explanation, Line, Point, Row, Trace
 from smtsem.explain.facts import facts, on_line
 from smtsem.explain.notation import addresses, lane_list, show
@@ -57,7 +57,15 @@ def describe(problem: Problem, world: World, judged: Replay, traces: bool = Fals
     sides, lanes = dict(zip(SIDES, (source, target), strict=True)), world.lanes
     found = replace(_bare(problem, world, judged.status, judged.reason), facts=tuple(facts(world, sides, cell)))
     focus: Sequence[int | None] = (None, None)
-    if judged.mismatch:
+    if judged.mismatch and (race := judged.mismatch.race):
+        found = replace(
+            found,
+            headline=races.headline(problem, target, race),
+            outputs=tuple(races.rows(target, race, lanes)),
+            lane=judged.mismatch.lane,
+            facts=(*races.quotes(race), *found.facts),
+        )
+    elif judged.mismatch:
         found, focus = _with_mismatch(problem, found, judged, source, target)
     else:
         unmet = list(_unmet(problem, world))
@@ -96,6 +104,8 @@ def _with_mismatch(
     runs, mismatch, lanes = (source, target), judged.mismatch, found.lanes
     assert mismatch
     roots = [provenance.root(ran, mismatch, side) for side, ran in enumerate(runs)]
+    if mismatch.reason == compare.STORE:  # What the source stored there earlier is beside the point.
+        roots[0] = None
     if mismatch.what in ("return", "argument"):
         ours, theirs = (
             provenance.narrowed(ran, root[0], mismatch.part) if root else ran
@@ -296,6 +306,8 @@ def _headline(problem: Problem, source: Run, target: Run, mismatch: Mismatch) ->
     called = [
         f"{seen.instr.name}{on_line(ran, seen.loc)}" if seen else "" for ran, seen in ((source, ours), (target, theirs))
     ]
+    if mismatch.race:
+        return races.headline(problem, target, mismatch.race)
     if mismatch.what == "stop":
         return _stop_sentence("target", target)
     if mismatch.what == "sequence":
@@ -308,6 +320,10 @@ def _headline(problem: Problem, source: Run, target: Run, mismatch: Mismatch) ->
         cell = memory.cell_type(problem)
         right, wrong = (show(cell, [value]) for value in (mismatch.source, mismatch.target))
         when = f"at {called[1]}" if theirs else "at the end"
+        if mismatch.reason == compare.STORE:
+            return (
+                f"{when}, the target has stored to {mismatch.part:#x} and the source has not; another wave may use it"
+            )
         return f"{when}, the {cell} at {mismatch.part:#x} is {wrong} in the target, but {right} in the source"
     scalars = leaves(_argument_type(ours) if ours else _result_type(problem, "source", source))
     right, wrong = (show(scalars[mismatch.part], [value]) for value in (mismatch.source, mismatch.target))

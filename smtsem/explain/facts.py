@@ -27,6 +27,7 @@ def on_line(run: Run, loc: Location | None) -> str:
 
 def facts(world: World, runs: dict[str, Run], cell: Scalar) -> list[str]:
     found = [*_memory(world, list(runs.values()), cell), *_few(list(_results(world, next(iter(runs.values())))))]
+    found += _few(list(dict.fromkeys(line for run in runs.values() for line in _changes(run, cell))))
     found += _few(list(_shared(world)))
     for side, run in runs.items():
         found += _few(list(_choices(side, run)))
@@ -48,6 +49,16 @@ def _memory(world: World, runs: Sequence[Run], cell: Scalar) -> Iterator[str]:
         held = _few([f"{known[key]} at {key[-1]:#x}" for key in sorted(known) if key[0] == epoch])
         when = f"after write {epoch} by other code, memory holds" if epoch else "memory starts with"
         yield f"{when} {', '.join(held)} (as {cell}), and 0 elsewhere"
+
+
+def _changes(run: Run, cell: Scalar) -> Iterator[str]:
+    """What other code has to store for the run to go as it does."""
+    writers = [observation for observation in run.observations if observation.instr.writes]
+    for (_, address), (epoch, value) in run.memory.changes.items():
+        instr, loc, *_ = writers[epoch - 1]
+        place = f"{instr.name}{on_line(run, loc)}"
+        who = place if instr.effect.kind == "call" else f"by the {place}, another wave"
+        yield f"{who} has to store {show(cell, [value])} at {address:#x}"
 
 
 def _results(world: World, run: Run) -> Iterator[str]:

@@ -12,6 +12,7 @@ from smtsem.interpreter import floats
 from smtsem.interpreter.lanes import Bits, members
 from smtsem.ir import types
 from smtsem.ir.integers import signed
+from smtsem.ir.problem import Problem
 from smtsem.ir.types import Float, Int, Scalar, Struct, Type, Vector
 
 POISON = "poison"
@@ -138,3 +139,9 @@ def read(type_: Type, text: str) -> tuple[Bits, ...]:
     if len(words) not in (1, len(leaves)):
         raise InputError(f"'{text}' is not a value of type {type_}", hint=f"that has {len(leaves)} elements")
     return tuple(read_scalar(leaf, words[index % len(words)]) for index, leaf in enumerate(leaves))
+
+
+def lane_name(problem: Problem, lane: int) -> str:
+    """In a whole workgroup, a lane of the problem is a work-item."""
+    wave = problem.sharing.wave
+    return f"work-item {lane} (lane {lane % wave} of wave {lane // wave})" if wave else f"lane {lane}"

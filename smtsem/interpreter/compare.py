@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import zip_longest
+from operator import or_
 from typing import Literal, NamedTuple
 
 from smtsem.errors import Location
 from smtsem.interpreter.lanes import Bits, at, members
-from smtsem.interpreter.memory import WAVE, Cell, Memory, Snapshot
+from smtsem.interpreter.memory import WAVE, Memory, Snapshot
+from smtsem.interpreter.races import Race
 from smtsem.interpreter.runs import Observation, Run
 from smtsem.ir import flow
+from smtsem.ir import nodes as n
 from smtsem.ir.memory import PUBLIC
 
 VALUE = "target differs in value"
@@ -18,13 +22,15 @@ OBSERVATIONS = "target makes different observations"
 POISON = "target is more poisonous"
 UB = "target has UB"
 HANG = "target hangs"
-REASONS = (VALUE, OBSERVATIONS, POISON, UB, HANG)
+RACE = "target adds a data race"
+STORE = "target adds a store"
+REASONS = (VALUE, OBSERVATIONS, POISON, RACE, UB, HANG, STORE)
 """The most convincing first."""
 
 
 class Mismatch(NamedTuple):
     reason: str
-    what: Literal["return", "argument", "sequence", "mask", "memory", "stop"]
+    what: Literal["return", "argument", "sequence", "mask", "memory", "stop", "race"]
     """`sequence`: the lane's next observation is another one, or is missing. `mask`: it has other lanes."""
     lane: int | None
     """None for memory."""
@@ -34,14 +40,30 @@ class Mismatch(NamedTuple):
     """The leaf of the result or of the arguments, or the address of the cell."""
     observations: tuple[int | None, int | None] = (None, None)
     """Which of the source's and of the target's observations it is at, if any."""
+    race: Race | None = None
 
 
 def mismatches(source: Run, target: Run) -> list[Mismatch]:
     """Every way in which `target` fails to refine `source`, which returned. The most convincing come first."""
+    if target.status == "ub" and target.races and target.memory.sharing.race_free:
+        return [racing(target.races[0])]
     if target.status != "returned":
         return [Mismatch(HANG if target.status == "hang" else UB, "stop", target.lane)]
     found = [*_observations(source, target), *_returns(source, target), *_final_memory(source.memory, target.memory)]
     return sorted(found, key=lambda mismatch: REASONS.index(mismatch.reason))
+
+
+def racing(race: Race) -> Mismatch:
+    return Mismatch(RACE, "race", (race.reader or race.second).lane, part=race.address, race=race)
+
+
+def added_races(source: Run, target: Run) -> list[Race]:
+    raced = {race.address for race in source.races}
+    return [
+        race
+        for race in target.races
+        if race.address not in raced and (race.reader or race.address not in source.contested)
+    ]
 
 
 def _reason(source: Bits, target: Bits) -> str:
@@ -93,26 +115,32 @@ def _observations(source: Run, target: Run) -> Iterator[Mismatch]:
                     yield Mismatch(reason, "argument", lane, x, y, index, (i, j))
             if s.memory and t.memory and (i, j) not in compared:
                 compared.add((i, j))
-                for mismatch in _memory(source.memory, s.memory, t.memory, set()):
+                for mismatch in _memory(source.memory, target.memory, s.memory, t.memory, t.instr):
                     yield mismatch._replace(observations=(i, j))
 
 
-def _memory(memory: Memory, source: Snapshot, target: Snapshot, restricted: set[Cell]) -> Iterator[Mismatch]:
+def _memory(
+    ours: Memory, theirs: Memory, source: Snapshot, target: Snapshot, seen_by: n.Observe | None
+) -> Iterator[Mismatch]:
+    """At an observation, or at the end."""
     for cell in sorted(source.stores.keys() | target.stores.keys()):
+        regions = reduce(or_, [*ours.origins.get(cell, ()), *theirs.origins.get(cell, ())])
+        if not seen_by and not regions & ~ours.sharing.dead:
+            continue
+        is_kept = not seen_by and (cell in ours.kept or cell in theirs.kept)
         x, y = (
-            side.stores[cell]
-            if cell in side.stores
-            else memory.initial(0 if cell in restricted else side.epoch, cell[1])
+            side.stores[cell] if cell in side.stores else ours.initial(0 if is_kept else side.epoch, cell[1])
             for side in (source, target)
         )
-        if reason := _reason(x, y):
+        added = cell not in source.stores and regions & ~ours.sharing.exclusive and (not seen_by or seen_by.writes)
+        if reason := _reason(x, y) or (STORE if added else ""):
             yield Mismatch(reason, "memory", None, x, y, cell[1])
 
 
 def _final_memory(source: Memory, target: Memory) -> Iterator[Mismatch]:
     kept = [{cell: value for cell, value in side.kept.items() if cell[0] == WAVE} for side in (source, target)]
     snapshots = Snapshot(source.epoch, source.public | kept[0]), Snapshot(target.epoch, target.public | kept[1])
-    return _memory(source, *snapshots, kept[0].keys() | kept[1].keys())
+    return _memory(source, target, *snapshots, None)
 
 
 def doubt(source: Run, target: Run, mismatch: Mismatch) -> tuple[str, Location | None] | None:
@@ -120,7 +148,7 @@ def doubt(source: Run, target: Run, mismatch: Mismatch) -> tuple[str, Location |
     if source.doubt or target.doubt:
         return source.doubt or target.doubt
     ours, theirs = source.memory, target.memory
-    if mismatch.what != "memory" and not ours.loaded and not theirs.loaded:
+    if mismatch.what not in ("memory", "race") and not ours.loaded and not theirs.loaded:
         return None
     observed = [observation for observation in source.observations + target.observations if observation.memory]
     if not observed:

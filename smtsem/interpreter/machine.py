@@ -10,7 +10,8 @@ from typing import Any, cast
 from smtsem.interpreter import floats, folds, trees
 from smtsem.interpreter.control import Control
 from smtsem.interpreter.lanes import Bits, Lanes, at, lanewise, members, operation, spread
-from smtsem.interpreter.memory import Access, Cell
+from smtsem.interpreter.memory import WAVE, Access, Cell
+from smtsem.interpreter.races import Detector, Event
 from smtsem.interpreter.runs import Choice, Chooser, Observation, Options, Status
 from smtsem.interpreter.world import World
 from smtsem.ir import integers, names
@@ -42,6 +43,11 @@ class Machine(Control):
         self.chooser = chooser
         self.numbers: list[Bits] = list(range(self.lanes))
         self.positions = [0] * self.lanes
+        self.detector = Detector(self.lanes, generous=side == "target")
+        self.run.races, self.run.contested = self.detector.races, self.detector.contested
+        self.events = 0
+        self.garbled: set[tuple[int, int]] = set()
+        """The loads, by event number and lane, that race and so give another value than in lock step."""
         self.handlers: dict[type[n.Instr], Callable[[Any], Lanes]] = {
             n.Op: self.op,
             n.FloatOp: self.float_op,
@@ -65,8 +71,8 @@ class Machine(Control):
             n.Call: self.call,
             n.Whole: self.whole,
             n.Note: lambda instr: None,
-            n.Sync: lambda instr: None,
-            n.Touch: lambda instr: None,
+            n.Sync: self.sync,
+            n.Touch: self.touch,
             n.Jump: self.jump,
             n.Branch: self.branch,
             n.Return: self.return_,
@@ -331,6 +337,10 @@ class Machine(Control):
         args = tuple([self.get(part) for arg in instr.args for part in arg.visible])
         memory = self.run.memory.observe(self.mask, instr.writes) if instr.reads or instr.writes else None
         self.run.observations.append(Observation(instr, self.place(instr), self.mask, args, memory))
+        if memory and instr.effect.kind in ("call", "access", "named barrier"):
+            self.detector.synchronise("observation", self.mask, 0, certain=False)
+        if instr.effect.kind == "barrier" and instr.dests and not self.run.doubt:
+            self.run.doubt = f"the result of a {instr.name} is taken to be any value", self.place(instr)
         self.news += bool(instr.dests or instr.writes)
         for index, dest in enumerate(instr.dests):
             self.write(self.frame.env, dest, self.each_lane(partial(self._result, index, dest.width)))
@@ -353,14 +363,49 @@ class Machine(Control):
             # Proofs take the regions to be apart, and compilers speculate loads on that footing.
             status: Status = "excluded" if self.side == "target" else "ub"
             raise self.stop(status, "accesses that may not alias overlap", instr, clash)
-        if memory.races(found, stores) and not self.run.doubt:
-            self.run.doubt = "a data race between lanes", self.place(instr)
+        memory.note(found, stores)
+        self._detect(instr, found, self.get(instr.value) if isinstance(instr, n.Store) else None, stores)
         return found
+
+    def sync(self, instr: n.Sync) -> None:
+        self.detector.synchronise(instr.kind, self.mask, self.get(instr.team), instr.certain)
+
+    def touch(self, instr: n.Touch) -> None:
+        origins, addresses, memory = self.get(instr.origin), self.get(instr.address), self.run.memory
+        found = [
+            memory.access(lane, at(origins, lane) or 0, at(addresses, lane) or 0, 8 * instr.size)
+            for lane in members(self.mask)
+        ]
+        self._detect(instr, found, None, instr.stores, instr.atomic)
+
+    def _detect(
+        self, instr: n.Instr, accesses: list[Access], stored: Lanes, stores: bool, atomic: bool = False
+    ) -> None:
+        run, race_free, known = self.run, self.problem.sharing.race_free, len(self.run.races)
+        self.events += 1
+        cells = [
+            (lane, address, part)
+            for lane, _, own in accesses
+            for (owner, address), part in zip(own, run.memory.split(at(stored, lane), len(own)), strict=True)
+            if owner == WAVE
+        ]
+        event = Event(self.events, stores, atomic, self.place(instr), run.memory.epoch)
+        self.detector.access(event, cells, at_once=not race_free)
+        if race_free and run.races:
+            raise self.stop("ub", "a data race", instr, run.races[0].second.lane)
+        # Across an observation that writes, lock step decides nothing: memory may hold anything afterwards.
+        racy = self.side != "target" and any(race.first.event.epoch == event.epoch for race in run.races[known:])
+        starts = {access.cells[0]: access.cells for access in accesses} if stores else {}
+        overlap = any(cell in starts for own in starts.values() for cell in own[1:])
+        if (racy or overlap) and not run.doubt:
+            run.doubt = "a data race between lanes", event.loc
 
     def load(self, instr: n.Load) -> Lanes:
         values: list[Bits] = [None] * self.lanes
         for access in self.accesses(instr):
-            values[access.lane] = self.run.memory.load(access, partial(self.undef, instr))
+            value = values[access.lane] = self.run.memory.load(access, partial(self.undef, instr))
+            if value is not None and (self.events, access.lane) in self.garbled:
+                values[access.lane] = value ^ (1 << instr.dest.width) - 1
         return values
 
     def store(self, instr: n.Store) -> None:

@@ -35,6 +35,7 @@ class Access(NamedTuple):
 class Memory:
     def __init__(self, problem: Problem, world: World) -> None:
         self._problem = problem
+        self.sharing = problem.sharing
         self._world = world
         self.public: dict[Cell, Bits] = {}
         self.kept: dict[Cell, Bits] = {}
@@ -44,8 +45,10 @@ class Memory:
         self.origins: dict[Cell, dict[int, bool]] = {}
         """For each cell, the origins that touched it, and whether they stored."""
         self.loaded = False
-        self._touches: dict[Cell, tuple[int, int]] = {}
-        """The lanes that touched each cell in this epoch, and those of them that stored."""
+        self.changes: dict[Cell, tuple[int, Bits]] = {}
+        """The cells in which a load found what other code had stored, with the epoch and the value."""
+        self._known: dict[Cell, Bits] = {}
+        """What the run itself last saw in each public cell, or stored there."""
         self._masks: set[tuple[int, bool, bool]] = set()
         """Each use of public memory: its mask, whether it wrote, and whether it was an observation."""
 
@@ -84,21 +87,28 @@ class Memory:
         if access.cells[0][0] == WAVE:
             self.loaded = True
         elif any(cell not in stores for cell in access.cells):
-            for cell, part in zip(access.cells, self._split(undef(access.lane), len(access.cells)), strict=True):
+            for cell, part in zip(access.cells, self.split(undef(access.lane), len(access.cells)), strict=True):
                 stores.setdefault(cell, part)
         value = 0
         for index, cell in enumerate(access.cells):
             part = stores[cell] if cell in stores else self.initial(self.epoch if public else 0, cell[1])
+            if public and self.epoch and cell not in stores:
+                self._compare_with_known(cell, part)
             if part is None:
                 return None
             value |= part << index * width
         return value
 
+    def _compare_with_known(self, cell: Cell, found: Bits) -> None:
+        if found != (self._known[cell] if cell in self._known else self.initial(0, cell[1])):
+            self.changes.setdefault(cell, (self.epoch, found))
+        self._known[cell] = found
+
     def store(self, access: Access, value: Bits) -> None:
         stores = self.public if access.origin & PUBLIC and access.cells[0][0] == WAVE else self.kept
-        stores.update(zip(access.cells, self._split(value, len(access.cells)), strict=True))
+        stores.update(zip(access.cells, self.split(value, len(access.cells)), strict=True))
 
-    def _split(self, value: Bits, count: int) -> list[Bits]:
+    def split(self, value: Bits, count: int) -> list[Bits]:
         width = 8 * self.size
         return [None if value is None else (value >> index * width) % (1 << width) for index in range(count)]
 
@@ -113,31 +123,15 @@ class Memory:
                 seen[origin] = stores or seen.get(origin, False)
         return None
 
-    def races(self, accesses: Sequence[Access], stores: bool) -> bool:
-        """Records one instruction's accesses. Returns whether the outcome rests on lanes running in lock step."""
-        found = False
-        lanes: dict[Cell, int] = {}
-        starts: dict[Cell, Cell] = {}
-        for lane, _, cells in accesses:
-            for cell in cells:
-                touched, stored = self._touches.get(cell, (0, 0))
-                if (touched if stores else stored) & ~(1 << lane):
-                    found = True
-                if stores and starts.setdefault(cell, cells[0]) != cells[0]:  # stores that overlap in part
-                    found = True
-                lanes[cell] = lanes.get(cell, 0) | 1 << lane
-        for cell, mask in lanes.items():
-            touched, stored = self._touches.get(cell, (0, 0))
-            self._touches[cell] = touched | mask, stored | (mask if stores else 0)
+    def note(self, accesses: Sequence[Access], stores: bool) -> None:
         if mask := sum(1 << access.lane for access in accesses if access.origin & PUBLIC):
             self._masks.add((mask, stores, False))
-        return found
 
     def observe(self, mask: int, writes: bool) -> Snapshot:
         snapshot = Snapshot(self.epoch, dict(self.public))
         self._masks.add((mask, writes, True))
         if writes:
             self.writers.append(mask)
+            self._known |= self.public
             self.public.clear()
-            self._touches.clear()
         return snapshot

@@ -10,8 +10,9 @@ from smtsem.interpreter import compare
 from smtsem.interpreter.compare import Mismatch
 from smtsem.interpreter.dependence import Dependent, marks_at
 from smtsem.interpreter.interpreter import run
-from smtsem.interpreter.machine import FUEL
+from smtsem.interpreter.machine import FUEL, Machine
 from smtsem.interpreter.memory import WAVE
+from smtsem.interpreter.races import Race
 from smtsem.interpreter.runs import Run
 from smtsem.interpreter.search import Search
 from smtsem.interpreter.world import World
@@ -21,6 +22,7 @@ Status = Literal["refuted", "matched", "open", "doubtful", "declined", "empty ch
 
 _WORK_PER_RUN = 100
 """Long runs use the budget up sooner: it also allows only this many instructions for each run."""
+_GARBLED_LOADS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ def replay(problem: Problem, world: World, budget: int = 2000, fuel: int = FUEL)
     if target.status in ("excluded", "cutoff", "empty choice"):
         return Replay(_ENDINGS[target.status], target.why, target.loc, target=target)
     found = _search(problem, world, target, budget, fuel)
+    if found.status == "matched" and target.races and target.status == "returned":
+        found = _by_a_race(problem, world, found, budget, fuel) or found
     if found.status in ("refuted", "open", "doubtful") and target.status == "declined":
         return replace(found, status="declined", reason=target.why, loc=target.loc, mismatch=None)
     if found.status in ("refuted", "open") and doubt:
@@ -125,6 +129,36 @@ def _search(problem: Problem, world: World, target: Run, budget: int, fuel: int)
         if work > max(budget * _WORK_PER_RUN, fuel // 10):
             break
     return replace(shown, status="open" if shown.status == "refuted" else shown.status, runs=runs)
+
+
+def _by_a_race(problem: Problem, world: World, matched: Replay, budget: int, fuel: int) -> Replay | None:
+    """The sides agree in lock step. Does the target depend on a race that the source does not have?"""
+    source, target = matched.source, matched.target
+    if not source or not target or source.status != "returned" or not (races := compare.added_races(source, target)):
+        return None
+    shown = next((race for race in races if not race.reader), None)
+    by_load: dict[int, dict[int, Race]] = {}
+    for race in races:
+        if race.reader:
+            by_load.setdefault(race.reader.event.number, {}).setdefault(race.reader.lane, race)
+    # A load that races gives undef (LangRef, "Memory Model for Concurrent Operations"), so try another value.
+    for number in () if shown else sorted(by_load)[:_GARBLED_LOADS]:
+        machine = Machine(problem, "target", world, None, fuel)
+        machine.garbled = {(number, lane) for lane in by_load[number]}
+        if (garbled := machine.start()).status in ("returned", "ub", "hang"):
+            found = _search(problem, world, garbled, budget, fuel)
+            if found.status == "refuted" and found.mismatch:
+                shown = by_load[number].get(found.mismatch.lane or 0) or next(iter(by_load[number].values()))
+                break
+    if not shown:
+        return None
+    found = replace(_verdict(source, target, compare.racing(shown)), loc=shown.second.event.loc, runs=matched.runs)
+    if found.status == "refuted" and source.choices:  # Under other choices the source might have that race too.
+        choices = iter(source.choices)
+        steered = Dependent(problem, "source", world, lambda *_: next(choices)[1], fuel)
+        steered.start()
+        return replace(found, status="open") if steered.control else found
+    return found
 
 
 def _marks(machine: Dependent, mismatch: Mismatch) -> int:

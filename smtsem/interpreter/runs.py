@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from smtsem.errors import Location
 from smtsem.interpreter.lanes import Bits, Lanes
 from smtsem.interpreter.memory import Memory, Snapshot
+from smtsem.interpreter.races import Race
 from smtsem.ir import nodes as n
 from smtsem.ir.types import Type
 
@@ -83,7 +84,11 @@ class Run:
     observations: list[Observation] = field(default_factory=list)
     choices: list[tuple[Choice, Bits]] = field(default_factory=list)
     doubt: tuple[str, Location | None] | None = None
-    """The first `Doubt` that the run passed, or its first data race."""
+    """The first `Doubt` that the run passed, or a source's first data race."""
+    races: list[Race] = field(default_factory=list)
+    """In a target, those that are certain. In a source, all that it may have."""
+    contested: set[int] = field(default_factory=set)
+    """The cells that several lanes store to unordered."""
     work: int = 0
     """The number of instructions run."""
     trace: list[Step] = field(default_factory=list)

@@ -4,6 +4,10 @@ An origin is a 64-bit set of regions. Two accesses can meet only if their origin
 without sharing one, and one of them is a store, that is UB. This one rule stands for noalias, for distinct globals and
 for distinct address spaces. A proof takes the regions to be apart, so a world in which only the target has such a clash
 is left out. Bounds, alignment and permissions are ordinary `Assume`s, emitted before each access.
+
+Two lanes race if they access one cell, one of them stores, they are not both atomic, and no `Sync` orders them. Two
+stores of one value do not count. A target may not have a race that the source lacks, unless it is that of a load whose
+value it ignores. Nor may it store to a cell that the source leaves alone between the same observations.
 """
 
 from math import gcd

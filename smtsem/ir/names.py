@@ -12,6 +12,9 @@ ACTIVE = "entry mask"
 MEMORY = "memory at"
 """(epoch: i32, address: i64) -> one cell, and `poison_of` it. The epoch counts the observations that wrote memory."""
 
+PROBE = "probe address"
+"""() -> i64: the cell at which the solver shows that the sides differ. The interpreter never asks for it."""
+
 
 def poison_of(name: str) -> str:
     """Whether the value of `name` is poison, as an i1 function of the same arguments."""

@@ -34,6 +34,22 @@ class Input:
 
 
 @dataclass(frozen=True, slots=True)
+class Sharing:
+    """What the lanes of a problem share with other code. The integers are sets of regions, as in `memory`."""
+
+    exclusive: int = 0
+    """No other wave accesses these, so a target may add stores to them."""
+    dead: int = 0
+    """What these hold at the end does not matter."""
+    own_barriers: bool = False
+    """No caller or callee counts on the function's wave barriers."""
+    race_free: bool = False
+    """Every race is a fault, even one of a load whose value is ignored."""
+    wave: int | None = None
+    """If set, the lanes are the work-items of a whole workgroup, in waves of this size."""
+
+
+@dataclass(frozen=True, slots=True)
 class Problem:
     """Does `target` refine `source`?
 
@@ -51,6 +67,7 @@ class Problem:
     precondition: Function | None = None
     assumptions: tuple[Assumption, ...] = ()
     """What a verdict rests on: the open points and variants that the operations touch."""
+    sharing: Sharing = field(default_factory=Sharing)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -96,7 +97,7 @@ def compare_sides(problem: Problem) -> None:
     before, after = _Side(problem.source), _Side(problem.target)
     if not any(seen.effect.kind != "call" for seen in after.observations):
         return
-    reordered = before.trace != after.trace and set(before.trace) - _PLAIN == set(after.trace) - _PLAIN
+    reordered = _may_have_crossed(before, after)
     for block in after.blocks():
         instrs: list[n.Instr] = []
         for instr in block.instrs:
@@ -109,7 +110,12 @@ def compare_sides(problem: Problem) -> None:
         block.instrs = instrs
 
 
-_PLAIN = {"a plain load", "a plain store"}
+def _may_have_crossed(before: _Side, after: _Side) -> bool:
+    """Whether both sides have the same observations, and an access has left its place between two of them."""
+    old, new = ([seen.name for seen in side.observations] for side in (before, after))
+    if old != new:
+        return set(old) == set(new) and bool(before.places or after.places)
+    return bool(before.places - after.places)
 
 
 class _Side:
@@ -129,14 +135,14 @@ class _Side:
         ]
 
     @property
-    def trace(self) -> list[str]:
-        """The observations and the accesses to memory outside allocas, in the order of the text."""
-        found = []
+    def places(self) -> Counter[tuple[int, bool]]:
+        """The accesses outside allocas: how many observations precede each in the text, and whether it stores."""
+        found: Counter[tuple[int, bool]] = Counter()
+        passed = 0
         for instr in self.instrs:
-            if isinstance(instr, n.Observe):
-                found.append(instr.name)
-            elif isinstance(instr, n.Load | n.Store) and not _is_private(instr.origin):
-                found.append("a plain load" if isinstance(instr, n.Load) else "a plain store")
+            passed += isinstance(instr, n.Observe)
+            if isinstance(instr, n.Load | n.Store) and not _is_private(instr.origin):
+                found[passed, isinstance(instr, n.Store)] += 1
         return found
 
     @property

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from smtsem.errors import Location
+from smtsem.kernel.symbolic.accesses import Entry
 from smtsem.kernel.symbolic.memory import Memory, Write
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.terms.graph import Graph
@@ -85,6 +86,8 @@ class Behaviour:
     """Why a model of the obligations may not be a real counterexample."""
     doubts: list[Term] = field(default_factory=list)
     """Where one of these holds, it is not."""
+    log: list[Entry] = field(default_factory=list)
+    """The accesses to memory, and what orders them."""
     returned: tuple[Val, ...] = ()
 
     @staticmethod
@@ -112,4 +115,5 @@ class Behaviour:
             choices=self.choices[:],
             approximations=self.approximations[:],
             doubts=self.doubts[:],
+            log=self.log[:],
         )

@@ -6,9 +6,9 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 
-from smtsem.ir import flow, names
+from smtsem.ir import demand, flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.memory import cell_size
 from smtsem.ir.problem import Problem
@@ -78,6 +78,7 @@ class Context:
             for name, width in input_.leaves:
                 poison = g.false if input_.noundef else g.apply(names.poison_of(name), 1, *place)
                 self.inputs.append(Val(g.apply(name, width, *place), poison))
+        self.uses = cache(demand.uses)
         self._live: dict[n.Function, dict[int, set[n.Var]]] = {}
 
     def live_in(self, function: n.Function) -> dict[int, set[n.Var]]:

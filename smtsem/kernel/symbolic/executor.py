@@ -11,7 +11,7 @@ from smtsem.errors import Location
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.types import part_widths
-from smtsem.kernel.symbolic import instructions
+from smtsem.kernel.symbolic import accesses, instructions
 from smtsem.kernel.symbolic.behaviour import Behaviour, Stop
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.paths import Guard, Path, join
@@ -115,6 +115,7 @@ class Executor:
         if watch:
             self.env |= {var: watch(self, value) for var, value in self.env.items() if value.bits.op == "ite"}
         self.execute(block.instrs, watch)
+        accesses.record(self, end)
         if isinstance(end, n.Jump):
             self._follow(frame, path.guard, end.edge)
         elif isinstance(end, n.Branch):
@@ -139,6 +140,7 @@ class Executor:
 
     def execute(self, instrs: Sequence[n.Instr], watch: Watch | None = None) -> None:
         for instr in instrs:
+            accesses.record(self, instr)
             instructions.execute(self, instr)
             if watch and not isinstance(instr, n.Whole):
                 for var in flow.results(instr):

@@ -11,8 +11,6 @@ from smtsem.kernel.symbolic.scalars import Val, not_refined, select
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term, subterms
 
-_PROBE = "probe address"
-
 
 class Write(NamedTuple):
     """The lanes of `mask` store one cell each. `wins` is their choice of who prevails at one address."""
@@ -145,7 +143,7 @@ def _some_cell_differs(g: Graph, ours: list[Write | Reset], theirs: list[Write |
     """The solver picks its address and its region."""
     width = next(filter(None, map(_stored_bits, ours + theirs)))
     region = g.op("shl", g.const(64, 1), g.zext(g.apply("probe region", 6), 64))
-    origin, address = g.op("and", region, g.const(64, regions)), g.apply(_PROBE, 64)
+    origin, address = g.op("and", region, g.const(64, regions)), g.apply(names.PROBE, 64)
     (old, ours_stored), (new, theirs_stored) = (
         load(g, Memory(g.const(32, 0), tuple(steps)), origin, address, width) for steps in (ours, theirs)
     )
@@ -154,7 +152,7 @@ def _some_cell_differs(g: Graph, ours: list[Write | Reset], theirs: list[Write |
 
 def has_probe(formula: Term) -> bool:
     """Whether `formula` leaves it to the solver to pick the cell that differs, which it can do only once."""
-    return any(term.data == _PROBE for term in subterms([formula]))
+    return any(term.data == names.PROBE for term in subterms([formula]))
 
 
 def _step_differs(g: Graph, a: Write | Reset, b: Write | Reset) -> Term:

@@ -1,0 +1,292 @@
+"""When the target adds a store or a data race. `ir.memory` says what those are.
+
+Nearly always the source makes each access of the target too, in the same lane and between the same barriers. Such an
+access is *covered*, and two covered accesses race only if the source's do. For the rest the solver picks one cell and
+two lanes, as in GPUVerify's two-thread reduction (Betts and others, OOPSLA 2012), so that one pass over a log tells
+whether they race.
+
+An entry of a summarised loop stands for its instance in any one iteration.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from smtsem.ir import names
+from smtsem.ir import nodes as n
+from smtsem.ir.memory import PRIVATE, PUBLIC
+from smtsem.kernel.symbolic.accesses import Access, Demand, Entry, Order
+from smtsem.kernel.symbolic.context import Context
+from smtsem.kernel.symbolic.memory import within
+from smtsem.kernel.terms.substitute import substitute
+from smtsem.kernel.terms.term import Term, ones, subterms
+
+Interval = tuple[int, str]
+"""How many matched barriers precede an entry in its log, and the innermost loop around it that holds one."""
+
+Hits = Callable[[Access], Term]
+
+
+def added(context: Context, source: Sequence[Entry], target: Sequence[Entry]) -> Term:
+    """The target stores to a cell that the source leaves alone, or depends on a race that the source does not have."""
+    if not any(isinstance(entry, Access) for entry in target) and not any(map(_is_call, target)):
+        return context.g.false
+    logs = _Logs(context, source, target)
+    return context.g.and_(logs.two_lanes, context.g.or_(*logs.added_stores(), *logs.added_races()))
+
+
+def _regions(access: Access) -> int:
+    origin = access.origin
+    return (origin.data if origin.op == "const" else ones(origin.max.bit_length())) & ~PRIVATE
+
+
+def _is_call(entry: Entry) -> bool:
+    return isinstance(entry.instr, n.Observe) and entry.instr.effect.kind == "call"
+
+
+def _syncs(log: Sequence[Entry]) -> list[int]:
+    return [index for index, entry in enumerate(log) if isinstance(entry.instr, n.Sync)]
+
+
+def _encloses(outer: str, inner: str) -> bool:
+    return not outer or inner == outer or inner.startswith(f"{outer}.")
+
+
+def _intervals(log: Sequence[Entry], barriers: Sequence[int]) -> Iterator[Interval]:
+    scopes, count = {log[index].scope for index in barriers}, 0
+    for index, entry in enumerate(log):
+        scope = entry.scope
+        while scope and not any(_encloses(scope, inner) for inner in scopes):
+            scope = scope.rpartition(".")[0]
+        yield count, scope
+        count += count < len(barriers) and barriers[count] == index
+
+
+class _Logs:
+    """`one` is the lane of an access that the source may not have, and `other` the lane that it races with."""
+
+    def __init__(self, context: Context, source: Sequence[Entry], target: Sequence[Entry]) -> None:
+        self.context, self.source, self.target = context, source, target
+        self.g = g = context.g
+        self.one, self.other = (g.zext(g.apply(f"probe lane {k}", 11), 32) for k in (1, 2))
+        self.two_lanes = g.and_(g.in_wave(self.one), g.in_wave(self.other))
+        self.address = g.apply(names.PROBE, 64)
+        self.region = g.op(
+            "and", g.op("shl", g.const(64, 1), g.zext(g.apply("probe region", 6), 64)), self._not(PRIVATE)
+        )
+        # What `one` does to the cell.
+        self.stores, self.atomic = g.apply("probe stores", 1), g.apply("probe is atomic", 1)
+        self.accesses = [entry for entry in target if isinstance(entry, Access)]
+        self.barriers_kept, partners = self._match_barriers()
+        self.interval = dict(zip(map(id, target), _intervals(target, partners), strict=True))
+        self.theirs: dict[Interval, list[Entry]] = defaultdict(list)
+        for entry, interval in zip(source, _intervals(source, _syncs(source)), strict=True):
+            self.theirs[interval].append(entry)
+        self.demands: dict[n.Instr, list[Demand]] = defaultdict(list)
+        for entry in target:
+            if isinstance(entry, Demand):
+                self.demands[entry.instr].append(entry)
+        self._touched = cache(self._touched_in)
+
+    def _not(self, regions: int) -> Term:
+        return self.g.const(64, ~regions)
+
+    def _hit(self, access: Access) -> Term:
+        g = self.g
+        return g.and_(access.mask, within(g, access.origin, self.region), g.eq(access.address, self.address))
+
+    def added_stores(self) -> Iterator[Term]:
+        g, theirs = self.g, [entry for entry in self.source if isinstance(entry, Access) and entry.stores]
+        known = {(entry.mask, entry.origin, entry.address, entry.epoch) for entry in theirs}
+        exclusive = self.context.problem.sharing.exclusive
+
+        @cache
+        def stored(epoch: Term) -> Term:
+            """Observations do not act on noalias memory, so a compiler may move a store to it across them."""
+            timeless = g.not_(within(g, self.region, PUBLIC))
+            return g.or_(*[g.and_(self._hit(each), g.or_(timeless, g.eq(each.epoch, epoch))) for each in theirs])
+
+        for ours in self.accesses:
+            is_new = (ours.mask, ours.origin, ours.address, ours.epoch) not in known
+            if ours.stores and is_new and _regions(ours) & ~exclusive:
+                source_stores = g.or_(g.at(stored(ours.epoch), self.one), g.any(stored(ours.epoch)))
+                shared = within(g, self.region, self._not(exclusive))
+                yield g.and_(g.at(self._hit(ours), self.one), shared, g.not_(source_stores))
+
+    def _match_barriers(self) -> tuple[Term, list[int]]:
+        """Whether the target has each barrier of the source, and where. It may have more."""
+        g, ours, theirs = self.g, _syncs(self.target), _syncs(self.source)
+
+        def kept(i: int, j: int) -> Term:
+            a, b = self.source[i], self.target[j]
+            assert isinstance(a, Order) and isinstance(b, Order) and isinstance(a.instr, n.Sync)
+            certain = isinstance(b.instr, n.Sync) and b.instr.certain >= a.instr.certain
+            if (a.kind, a.scope, a.team.width) != (b.kind, b.scope, b.team.width) or not certain:
+                return g.false
+            return g.all(g.and_(g.eq(a.mask, b.mask), g.or_(g.not_(a.mask), g.eq(a.team, b.team))))
+
+        if len(ours) == len(theirs):
+            return g.and_(*map(kept, theirs, ours)), ours
+        left = iter(ours)
+        partners = [next((j for j in left if kept(i, j) is g.true), -1) for i in theirs]
+        return (g.false, []) if -1 in partners else (g.true, partners)
+
+    def _touched_in(self, interval: Interval, stores: bool, atomic: bool) -> Term:
+        """Whether the source makes an access to the cell that races with all that such an access races with."""
+        entries = [entry for entry in self.theirs[interval] if isinstance(entry, Access)]
+        return self.g.or_(*[self._hit(each) for each in entries if each.stores >= stores and each.atomic <= atomic])
+
+    def _is_new(self, access: Access) -> Term:
+        """The own lane makes this access to the cell, and it is neither covered nor a load that is ignored."""
+        g, interval = self.g, self.interval[id(access)]
+        if any(isinstance(each, Access) and each[:5] == access[:5] for each in self.theirs[interval]):
+            covered = g.true
+        else:
+            covered = self._touched(interval, access.stores, access.atomic)
+        used = g.true
+        if isinstance(access.instr, n.Load) and not self.context.problem.sharing.race_free:
+            # A use in a loop that the load is outside of may be in another iteration than the one that races.
+            demands = self.demands[access.instr]
+            used = g.or_(*[each.mask if _encloses(each.scope, access.scope) else g.true for each in demands])
+        return g.and_(used, g.not_(g.and_(self.barriers_kept, covered)), self._hit(access))
+
+    def added_races(self) -> Iterator[Term]:
+        g, new = self.g, {id(access): self._is_new(access) for access in self.accesses}
+        yield from self._races_with_other_code(new)
+        written = suspect = 0
+        for access in self.accesses:
+            written |= _regions(access) if access.stores else 0
+        for access in self.accesses:
+            suspect |= _regions(access) & written if new[id(access)] is not g.false else 0
+        ours, theirs = (
+            [each for each in log if isinstance(each, Order) or (isinstance(each, Access) and _regions(each) & suspect)]
+            for log in (self.target, self.source)
+        )
+        if not suspect:
+            return
+
+        def is_new(access: Access) -> Term:
+            return self._by_one(access, new[id(access)])
+
+        found = [self._race(ours, is_new, self._by_other, surely=True)]
+        for scope in dict.fromkeys(loop for each in ours for loop in _loops_around(each.scope)):
+            body = [each for each in ours if _encloses(scope, each.scope)]
+            again = self._another_iteration(body)
+            copies = set(map(id, again))
+
+            def in_this(access: Access, copies: set[int] = copies) -> Term:
+                return g.false if id(access) in copies else is_new(access)
+
+            def in_another(access: Access, copies: set[int] = copies) -> Term:
+                return self._by_other(access) if id(access) in copies else g.false
+
+            found += [self._race(log, in_this, in_another, surely=True) for log in (body + again, again + body)]
+        excused = self._race(theirs, lambda each: self._by_one(each, self._hit(each)), self._by_other, surely=False)
+        yield g.and_(g.ne(self.one, self.other), g.or_(*found), g.not_(excused))
+
+    def _races_with_other_code(self, new: dict[int, Term]) -> Iterator[Term]:
+        """A caller or an unknown callee may count on a wave barrier to order its accesses with the function's."""
+        g, problem = self.g, self.context.problem
+        if problem.sharing.own_barriers or all(getattr(each.instr, "observed", True) for each in self.source):
+            return
+        if calls := [self.interval[id(entry)] for entry in self.target if _is_call(entry)]:
+            theirs = [interval for interval, entries in self.theirs.items() for entry in entries if _is_call(entry)]
+            yield g.not_(self.barriers_kept) if sorted(calls) == sorted(theirs) else g.true
+            yield g.at(g.or_(*new.values()), self.one)
+        elif not problem.source.kernel:
+
+            def unordered(log: Sequence[Entry], hits: Hits, surely: bool) -> tuple[Term, Term]:
+                """Whether an access by `one` is not ordered after the caller's, and whether not before."""
+                by_one = [g.at(hits(each), self.one) if isinstance(each, Access) else g.false for each in log]
+                nothing = [g.false] * len(log)
+                after = self._scan(log, nothing, by_one, self.other, self.one, surely, pending=g.true)[0]
+                return after, self._scan(log, by_one, nothing, self.one, self.other, surely)[1]
+
+            ours = unordered(self.target, lambda each: g.and_(new[id(each)], self._is(self.stores, each.stores)), True)
+            excused = unordered(
+                self.source, lambda e: g.and_(self._hit(e), g.true if e.stores else g.not_(self.stores)), False
+            )
+            for race, excuse in zip(ours, excused, strict=True):
+                yield g.and_(g.ne(self.one, self.other), race, g.not_(excuse))
+
+    def _is(self, probe: Term, value: bool) -> Term:
+        return probe if value else self.g.not_(probe)
+
+    def _stores_probe(self, access: Access) -> Term:
+        """Whether it stores the value that the solver picks. What an atomic stores is taken to differ from any."""
+        value = access.value
+        return self.g.eq(value, self.g.apply("probe value", value.width)) if value else self.g.false
+
+    def _by_one(self, access: Access, hit: Term) -> Term:
+        g, kind = self.g, self.g.and_(self._is(self.stores, access.stores), self._is(self.atomic, access.atomic))
+        return g.and_(kind, g.at(g.and_(hit, self._stores_probe(access) if access.value else g.true), self.one))
+
+    def _by_other(self, access: Access) -> Term:
+        """Whether the access conflicts with that of `one`."""
+        g = self.g
+        both_atomic = self.atomic if access.atomic else g.false
+        harmless = g.and_(self.stores, self._stores_probe(access)) if access.stores else g.not_(self.stores)
+        return g.and_(g.not_(both_atomic), g.at(g.and_(self._hit(access), g.not_(harmless)), self.other))
+
+    def _race(self, log: Sequence[Entry], by_one: Hits, by_other: Hits, *, surely: bool) -> Term:
+        g = self.g
+        first, second = ([hits(e) if isinstance(e, Access) else g.false for e in log] for hits in (by_one, by_other))
+        # Lanes that store to one cell at once are left to `Store`'s choice, unless the problem allows no race at all.
+        at_once = map(g.and_, first, second) if self.context.problem.sharing.race_free else ()
+        forwards = self._scan(log, first, second, self.one, self.other, surely)[0]
+        return g.or_(forwards, self._scan(log, second, first, self.other, self.one, surely)[0], *at_once)
+
+    def _scan(
+        self,
+        log: Sequence[Entry],
+        first: Sequence[Term],
+        second: Sequence[Term],
+        a: Term,
+        b: Term,
+        surely: bool,
+        pending: Term | None = None,
+    ) -> tuple[Term, Term]:
+        """Whether an entry of `second` in lane `b` follows one of `first` in lane `a` unordered, and whether one would.
+
+        With `surely`, only what is certain to order the two lanes does, which can only add races. Otherwise any
+        release by `a` and any later acquire by `b` do, which can only remove them, also where a third lane links them.
+        """
+        g = self.g
+        races, pending, released = [], pending or g.false, g.false
+        for entry, earlier, later in zip(log, first, second, strict=True):
+            if not isinstance(entry, Order):
+                races.append(g.and_(later, g.or_(pending, released)))
+                pending = g.or_(pending, earlier)
+            elif not surely or (isinstance(entry.instr, n.Sync) and entry.instr.certain):
+                releases, acquires = g.at(entry.mask, a), g.at(entry.mask, b)
+                if surely:
+                    acquires = g.and_(acquires, g.eq(g.at(entry.team, a), g.at(entry.team, b)))
+                    if entry.kind == "barrier":
+                        releases = acquires = g.and_(releases, acquires)
+                if entry.kind != "acquire":
+                    pending, released = g.and_(pending, g.not_(releases)), g.or_(released, g.and_(pending, releases))
+                if entry.kind != "release":
+                    released = g.and_(released, g.not_(acquires))
+        return g.or_(*races), g.or_(pending, released)
+
+    def _another_iteration(self, body: Sequence[Access | Order]) -> list[Access | Order]:
+        """The same entries, with fresh symbols for all that is not known to be the same in every iteration."""
+        g, fixed = self.g, subterms([self.context.entry, self.g.size, *[x for val in self.context.inputs for x in val]])
+        fresh: dict[Term, Term] = {}
+        for term in subterms(field for entry in body for field in entry if isinstance(field, Term)):
+            if term.op == "apply" and term not in fixed and not names.is_shared(term.data):
+                fresh[term] = g.apply(f"{term.data}, again", term.width, *[substitute(g, x, fresh) for x in term.args])
+
+        def renamed(entry: Any) -> Any:
+            return entry._make(substitute(g, field, fresh) if isinstance(field, Term) else field for field in entry)
+
+        return list(map(renamed, body))
+
+
+def _loops_around(scope: str) -> Iterator[str]:
+    while scope:
+        yield scope
+        scope = scope.rpartition(".")[0]
