@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping
 
 from smtsem.errors import Unsupported
 from smtsem.ir.flow import edges
+from smtsem.ir.graph import ControlFlowGraph
 from smtsem.ir.nodes import Block, Loop, Region
 
 
@@ -16,23 +17,13 @@ def structure(blocks: Mapping[int, Block], pins: Collection[tuple[int, int]], mu
 
     A pin (block, header) puts a block inside the loop of that header although it is not on the cycle.
     """
-    entry = next(iter(blocks))
-    successors, back_edges = _search(blocks, entry)
-    predecessors = defaultdict(list)
-    for label, targets in successors.items():
-        for target in targets:
-            predecessors[target].append(label)
-
-    loops = {header: {header} for _, header in back_edges}
-    for label, header in [*back_edges, *pins]:
-        work = [label] if header in loops and label in successors else []
-        while work:
-            if (inside := work.pop()) in loops[header]:
-                continue
-            if inside == entry:  # reached without passing the header, so the header does not dominate it
-                raise Unsupported("irreducible control flow", blocks[label].end.loc)
-            loops[header].add(inside)
-            work += predecessors[inside]
+    graph = block_graph(blocks)
+    successors, headers = graph.successors, {header for _, header in graph.retreating_edges}
+    pins = [(label, header) for label, header in pins if label in graph and header in headers]
+    for label, header in [*graph.retreating_edges, *pins]:
+        if not graph.dominates(header, label):
+            raise Unsupported("irreducible control flow", blocks[label].end.loc)
+    loops = graph.natural_loops(pins)
     # What is pinned inside an inner loop is inside the outer ones too.
     for body in loops.values():
         for header in [h for h in loops if h in body]:
@@ -65,22 +56,9 @@ def structure(blocks: Mapping[int, Block], pins: Collection[tuple[int, int]], mu
             raise Unsupported("loops that overlap without nesting", blocks[start].end.loc)
         return tuple(nodes)
 
-    return region(set(successors), entry, None)
+    return region(set(successors), graph.entry, None)
 
 
-def _search(blocks: Mapping[int, Block], entry: int) -> tuple[dict[int, list[int]], list[tuple[int, int]]]:
-    """Depth first: the successors of each reachable block, and the edges that close a cycle."""
-    successors = {entry: [edge.target for edge in edges(blocks[entry])]}
-    back_edges = []
-    path = {entry: iter(successors[entry])}
-    while path:
-        label = next(reversed(path))
-        target = next(path[label], None)
-        if target is None:
-            del path[label]
-        elif target in path:
-            back_edges.append((label, target))
-        elif target not in successors:
-            successors[target] = [edge.target for edge in edges(blocks[target])]
-            path[target] = iter(successors[target])
-    return successors, back_edges
+def block_graph(blocks: Mapping[int, Block]) -> ControlFlowGraph[int]:
+    """The graph of labels. The first of `blocks` is the entry."""
+    return ControlFlowGraph(next(iter(blocks)), lambda label: [edge.target for edge in edges(blocks[label])])

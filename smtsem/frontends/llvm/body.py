@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from smtsem.errors import did_you_mean
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import File
+from smtsem.ir.graph import ControlFlowGraph
 
 
 class Body:
@@ -19,21 +19,14 @@ class Body:
         self.users: dict[str, list[s.Instruction]] = defaultdict(list)
         """For each value, an entry for each use in a block that can be reached."""
         self._check_names(function, blocks)
-        self.order = self._reverse_postorder(blocks[0])
+        # Successors are searched from the last, which leaves the first of them first in the order.
+        self.graph = ControlFlowGraph(blocks[0], lambda block: [self.blocks[name] for name in block.successors[::-1]])
+        self.order = self.graph.order
         """The blocks that can be reached. Each comes after those that dominate it."""
         self.instructions = [instr for block in self.order for instr in block.instructions]
         self._check_phis(blocks)
-        self._spans = self._dominator_tree()
         self._check_dominance()
-        self.back_edges = [
-            (block, self.blocks[name])
-            for block in self.order
-            for name in block.successors
-            if self.dominates(self.blocks[name], block)
-        ]
-
-    def dominates(self, first: s.Block, second: s.Block) -> bool:
-        return self._spans[second].start in self._spans[first]
+        self.back_edges = self.graph.back_edges
 
     def _check_names(self, function: s.Function, blocks: list[s.Block]) -> None:
         types = {param.name: param.type for param in function.params}
@@ -60,18 +53,6 @@ class Body:
                 message = f"{use.name} has type {s.spell(types[use.name])}, not {s.spell(use.type)}"
                 raise self._file.error(message, use.at)
 
-    def _reverse_postorder(self, entry: s.Block) -> list[s.Block]:
-        order, seen = [], {entry.name}
-        path: list[tuple[s.Block, Iterator[str]]] = [(entry, reversed(entry.successors))]
-        while path:
-            name = next((name for name in path[-1][1] if name not in seen), None)
-            if name is None:
-                order.append(path.pop()[0])
-            else:
-                seen.add(name)
-                path.append((self.blocks[name], reversed(self.blocks[name].successors)))
-        return order[::-1]
-
     def _check_phis(self, blocks: list[s.Block]) -> None:
         predecessors = defaultdict(set)
         for block in blocks:
@@ -94,30 +75,6 @@ class Body:
                 if missing := predecessors[block.name] - incoming.keys():
                     raise self._file.error(f"this phi has no value for {min(missing)}", phi.at)
 
-    def _dominator_tree(self) -> dict[s.Block, range]:
-        """For each block, the numbers of those that it dominates (Cooper, Harvey and Kennedy's algorithm)."""
-        rank = {block.name: index for index, block in enumerate(self.order)}
-        edges = [(index, rank[name]) for index, block in enumerate(self.order) for name in block.successors]
-        parent = {0: 0}
-        changed = True
-        while changed:
-            changed = False
-            for source, target in edges:
-                first, second = source, parent.get(target, source)
-                while first != second:
-                    first, second = (parent[first], second) if first > second else (first, parent[second])
-                changed |= parent.get(target) != first
-                parent[target] = first
-        sizes = [1] * len(rank)
-        for index in range(len(rank) - 1, 0, -1):
-            sizes[parent[index]] += sizes[index]
-        starts, free = [0], [1]
-        for index in range(1, len(rank)):
-            starts.append(free[parent[index]])
-            free[parent[index]] += sizes[index]
-            free.append(starts[index] + 1)
-        return {block: range(start, start + size) for block, start, size in zip(self.order, starts, sizes, strict=True)}
-
     def _check_dominance(self) -> None:
         for instr in self.instructions:
             for position, use in enumerate(instr.inputs):
@@ -125,7 +82,7 @@ class Body:
                     continue
                 is_phi = instr.opcode == "phi"
                 block = self.blocks[instr.labels[position].name] if is_phi else self.home[instr]
-                if block not in self._spans:
+                if block not in self.graph:
                     continue
                 self.users[use.name].append(instr)
                 if (definition := self.definitions.get(use.name)) is None:
@@ -134,7 +91,7 @@ class Body:
                 if home is block:
                     available = is_phi or definition.at < instr.at
                 else:
-                    available = home in self._spans and self.dominates(home, block)
+                    available = home in self.graph and self.graph.dominates(home, block)
                 if not available:
                     line = self._file.locate(definition.at).line
                     message = f"{use.name} is not defined on every path to this use"

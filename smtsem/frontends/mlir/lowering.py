@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,6 +16,7 @@ from smtsem.frontends.mlir.site import Site
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.builder import Builder, edge
+from smtsem.ir.graph import ControlFlowGraph
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.side import Side
@@ -169,21 +170,11 @@ def _dominator_tree(blocks: Sequence[Block]) -> dict[int, list[int]]:
     for index, block in enumerate(blocks):
         if number.setdefault(block.label, index) != index:
             raise InputError(f"{block.label} is defined twice", block.loc)
-    # Bit sets: a block's dominators are itself and those common to its predecessors.
-    dominators, work = {0: 1}, [0]
-    while work:
-        index = heapq.heappop(work)
+
+    def successors(index: int) -> Iterator[int]:
         for label in (successor.label for op in blocks[index].operations for successor in op.successors):
             if label.text not in number:
                 raise InputError(f"there is no block {label.text} here", label.loc, did_you_mean(label.text, number))
-            target = number[label.text]
-            common = dominators.get(target, -1) & (dominators[index] | 1 << target)
-            if common != dominators.get(target):
-                dominators[target] = common
-                heapq.heappush(work, target)
-    owner = {members: index for index, members in dominators.items()}
-    tree: dict[int, list[int]] = {index: [] for index in dominators}
-    for index, members in dominators.items():
-        if index:
-            tree[owner[members & ~(1 << index)]].append(index)
-    return tree
+            yield number[label.text]
+
+    return ControlFlowGraph(0, successors).dominator_tree
