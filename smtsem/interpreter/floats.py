@@ -134,11 +134,17 @@ def _rank(f: Float, x: int) -> int:
 
 
 def extreme(op: str, f: Float, values: Sequence[int]) -> int:
-    """minimum, maximum, minimumnum or maximumnum of any number of values."""
+    """A minimum or maximum of any number of values, with -0 below +0."""
     numbers = [x for x in values if not is_nan(f, x)]
     if not numbers or (len(numbers) < len(values) and not op.endswith("num")):
         return NAN
     return (min if op.startswith("min") else max)(numbers, key=lambda x: _rank(f, x))
+
+
+def has_either_zero(op: str, f: Float, values: Sequence[int], result: int | None) -> bool:
+    """Whether the other zero would do as well as `result`."""
+    zeros = {0, sign_bit(f)}
+    return op in ("minnum", "maxnum") and result in zeros and zeros <= set(values)
 
 
 _ARITHMETIC: dict[str, Callable[..., int]] = {
@@ -162,7 +168,7 @@ def evaluate(op: str, f: Float, args: Sequence[int], operand_width: int, width: 
     if op in ROUNDINGS:
         return NAN if unordered else x & sign_bit(f) | pack(f, _integer(op, *unpack(f, x)))
     match op:
-        case "minimum" | "maximum" | "minimumnum" | "maximumnum":
+        case "minimum" | "maximum" | "minimumnum" | "maximumnum" | "minnum" | "maxnum":
             return extreme(op, f, args)
         case "funo":
             return int(unordered)

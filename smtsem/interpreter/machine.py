@@ -128,6 +128,8 @@ class Machine(Control):
                 known[row] = floats.evaluate(instr.op, instr.format, row, *widths, instr.result)
             if known[row] == floats.NAN:
                 return self.nan(instr, lane, instr.format, instr.result or instr.format, row)
+            if floats.has_either_zero(instr.op, instr.format, row, known[row]):
+                return self._zero(instr, lane, instr.format, 0)
             return known[row]
 
         return self.each_lane(compute)
@@ -239,8 +241,12 @@ class Machine(Control):
             else:
                 value = floats.extreme(instr.op, f, values)
             nans = list(dict.fromkeys(x for x in values if floats.is_nan(f, x))) if value == floats.NAN else []
+            is_tie = floats.has_either_zero(instr.op, f, values, value)
             for lane in lanes:
-                results[lane] = self.nan(instr, lane, f, f, nans) if value == floats.NAN else value
+                if value == floats.NAN:
+                    results[lane] = self.nan(instr, lane, f, f, nans)
+                else:
+                    results[lane] = self._zero(instr, lane, f, value) if is_tie and value is not None else value
 
     # Choices. Each is made only where it has more than one outcome.
 
@@ -270,10 +276,25 @@ class Machine(Control):
 
     def nan(self, instr: n.Instr, lane: int, f: Float, to: Float, operands: Sequence[int]) -> Bits:
         choice = self.choice(instr, f"{to} NaN", (lane,))
+        if self.problem.any_nan:
+            first = choice._replace(name=choice.name + names.ANY_NAN, kind=f"{to} payload")
+            given = partial(self.world.lookup, first.name, (lane,), to.width)
+            if (other := self.pick(first, lambda: Options(range(1 << to.width)), given)) and floats.is_nan(to, other):
+                return other
         return self.pick(
             choice,
             lambda: Options(floats.possible_nans(f, to, operands)),
             lambda: floats.chosen_nan(f, to, operands, self.world.lookup(choice.name, (lane,), 4)),
+        )
+
+    def _zero(self, instr: n.FloatOp | n.Fold, lane: int, f: Float, usual: int) -> Bits:
+        """`usual` or the other zero. The bit that says which is part of the choice of a NaN."""
+        choice, width, bit = self.choice(instr, f"{f} zero", (lane,)), 4, 0
+        if isinstance(instr, n.Fold):
+            choice, width, bit = choice._replace(name=choice.name + names.FOLD_NAN), 32, 31
+        zeros = [usual, usual ^ floats.sign_bit(f)]
+        return self.pick(
+            choice, lambda: Options(zeros), lambda: zeros[self.world.lookup(choice.name, (lane,), width) >> bit & 1]
         )
 
     def _tree(self, instr: n.Fold, f: Float, values: tuple[int, ...], lanes: tuple[int, ...], leader: int) -> Bits:

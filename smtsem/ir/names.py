@@ -15,6 +15,9 @@ MEMORY = "memory at"
 PROBE = "probe address"
 """() -> i64: the cell at which the solver shows that the sides differ. The interpreter never asks for it."""
 
+ANY_NAN, FOLD_NAN = " payload", " NaN"
+"""These follow the name of a `choice`: for any float that may be the NaN, and for a fold's NaN or zero."""
+
 
 def poison_of(name: str) -> str:
     """Whether the value of `name` is poison, as an i1 function of the same arguments."""

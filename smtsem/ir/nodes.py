@@ -93,13 +93,15 @@ class FloatOp(Instr):
     """An IEEE operation within each lane, rounding to nearest even. Poison in an operand gives poison.
 
     Arithmetic, in `format`: fadd fsub fmul fdiv fma sqrt; floor ceil ftrunc round roundeven; minimum and maximum (NaN
-    wins), minimumnum and maximumnum (any NaN is skipped), all four with -0 below +0.
+    wins), minimumnum and maximumnum (any NaN is skipped), all four with -0 below +0; minnum and maxnum, which
+    skip any NaN too, and of -0 and +0 give the one whose sign is bit 0 of the choice below.
     Comparisons: foeq folt funo. Conversions from `format`: fpconvert (to `result`), fptosi and fptoui (poison out of
     range). Conversions to `format`: sitofp uitofp.
 
     A NaN result is a 4-bit choice in each lane, as in LangRef. Bit 0 is its sign. Bits 2-3 number an operand: if that
     exists and is a NaN, the result has its fraction (aligned at the top by fpconvert), otherwise the preferred one.
-    The quiet bit is then set, unless bit 1 is set and the fraction is not zero.
+    The quiet bit is then set, unless bit 1 is set and the fraction is not zero. With `Problem.any_nan`, a second
+    choice among all floats comes first: if that is a NaN, it is the result.
     """
 
     dest: Var
@@ -173,6 +175,7 @@ class Fold(Instr):
     fadd fmul minimum maximum minimumnum maximumnum, in `format`: any tree over the values, and poison if there are
     none. The tree is one choice for all lanes that count the same set of k. A single value is returned as it is.
     Otherwise a NaN result is a choice in each lane of what `FloatOp` could make of those values.
+    minnum maxnum: the same, and where both -0 and +0 count, the sign of a zero result is a choice in each lane.
     """
 
     dest: Var

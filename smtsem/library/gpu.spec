@@ -8,17 +8,20 @@ op first_lanes_are_active(n: i32) -> i1 {
 # `x` in lane `lane ^ offset`, `lane - offset`, `lane + offset` or `offset`, and true, if that lane and this one are
 # both below `size`. Otherwise poison and false.
 # `size` is the op's width: it selects lanes, and does not cut the subgroup into segments as CUDA's does.
+# For `xor` and `idx` from a lane past it, the documentation says true (reading `valid`), and the lowerings false.
 # Follows: GPUOps.td.
 op gpu.shuffle<T>(const mode: xor | up | down | idx, x: T, offset: i32, size: i32) -> (T, i1) {
   open "gpu.shuffle gives poison unless its width is uniform and the lanes below it are active"
   open "gpu.shuffle gives poison for an offset that is negative, or not below the subgroup size"
-  if (mode in (xor, idx)) { open "gpu.shuffle xor and idx are not valid for a source lane past the width" }
   j = match (mode) { xor => lane ^ offset; up => lane - offset; down => lane + offset; idx => offset }
   valid: i1 = !first_lanes_are_active(size) ? poison
     : lane >= size ? false
     : !ult(offset, lanes) ? poison
     : ult(j, size)
-  return valid ? x[j] : poison, valid
+  value = valid ? x[j] : poison
+  if (mode in (up, down)) { return value, valid }
+  disputed shuffle_past_the_width_is_valid: invalid | valid
+  return value, valid | (shuffle_past_the_width_is_valid & lane < size)
 }
 
 # `x` in the lane `offset` above, wrapping within the first `size` lanes, and true. The rest get poison and false.
@@ -32,9 +35,6 @@ op gpu.rotate<T>(x: T, const offset: i32, const size: i32) -> (T, i1) {
 
 op reduce_cluster<T>(const OP: op, x: T, const size: i32, const stride: i32) -> T {
   if (OP in (fadd, fmul)) { open "a float reduction combines the lanes in an unspecified order" }
-  if (OP in (minimumnum, maximumnum)) {
-    open "a float minimum or maximum skips signaling NaNs too, and puts -0 below +0"
-  }
   if (size == 0 && stride == 1) { return reduce(OP, x) }
   if (ctpop(size) != 1 || ctpop(stride) != 1) { unsupported "a cluster of size {size} and stride {stride}" }
   if (ugt(zext(size, i64) * zext(stride, i64), zext(lanes, i64))) {
@@ -65,8 +65,8 @@ op gpu.subgroup_reduce<T>(
     minsi => smin
     maxui => umax
     maxsi => smax
-    minnumf => minimumnum
-    maxnumf => maximumnum
+    minnumf => minnum
+    maxnumf => maxnum
     minimumf => minimum
     maximumf => maximum
     else => kind

@@ -133,23 +133,34 @@ op llvm.copysign<T>(x: T, sign: T) -> T {
 # x without its sign. Only that bit changes, even in a NaN.
 op llvm.fabs<T>(x: T) -> T { return fabs(x) }
 
-# The lesser operand, with -0 below +0. A quiet NaN is skipped. A signaling NaN gives a NaN, unless it is treated as
-# quiet, which LLVM allows of any operation. In the variant `quiet` it always is.
+# The lesser or the greater operand, skipping any NaN. LangRef puts -0 below +0 (reading `ordered`), as GPUs do. Its
+# earlier versions, and the x86 back end, give `either`.
+op llvm.minnum.zeros<T>(const which: min | max, a: T, b: T) -> T {
+  ordered = which == min ? minimumnum(a, b) : maximumnum(a, b)
+  if (chip != "none") { return ordered }
+  disputed minnum_gives_either_zero: ordered | either
+  choose each flip: i1
+  is_tie = (bits_of(a) | bits_of(b)) == lowest(bits_of(a)) && !same(a, b)
+  return minnum_gives_either_zero && flip && is_tie ? fneg(ordered) : ordered
+}
+
+# The lesser operand: see `llvm.minnum.zeros`. A quiet NaN is skipped. A signaling NaN gives a NaN, unless it is treated
+# as quiet, which LLVM allows of any operation. In the variant `quiet` it always is.
 op llvm.minnum<T>(a: T, b: T) -> T {
   variant signaling {
     choose each signals: i1
-    return signals && (is_signaling(a) || is_signaling(b)) ? minimum(a, b) : minimumnum(a, b)
+    return signals && (is_signaling(a) || is_signaling(b)) ? minimum(a, b) : llvm.minnum.zeros(min, a, b)
   }
-  variant quiet { return minimumnum(a, b) }
+  variant quiet { return llvm.minnum.zeros(min, a, b) }
 }
 
 # The greater operand; otherwise as llvm.minnum.
 op llvm.maxnum<T>(a: T, b: T) -> T {
   variant signaling {
     choose each signals: i1
-    return signals && (is_signaling(a) || is_signaling(b)) ? maximum(a, b) : maximumnum(a, b)
+    return signals && (is_signaling(a) || is_signaling(b)) ? maximum(a, b) : llvm.minnum.zeros(max, a, b)
   }
-  variant quiet { return maximumnum(a, b) }
+  variant quiet { return llvm.minnum.zeros(max, a, b) }
 }
 
 # a * b + c, with the product rounded or not.

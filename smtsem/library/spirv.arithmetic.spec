@@ -27,10 +27,9 @@ op any_order<T>(result: T) -> T {
 
 op extremum<T>(const OP: op, const operation: Reduce | InclusiveScan | ExclusiveScan | ClusteredReduce, x: T,
                const cluster: i32, empty: T) -> T {
-  undefined_is_poison()
-  open "a float minimum or maximum skips signaling NaNs too, and puts -0 below +0"
+  open "a float minimum or maximum skips signaling NaNs too, and may give either of -0 and +0"
   only_nans = group_fold(and, operation, is_nan(x), cluster, true)
-  result = only_nans ? poison : group_fold(OP, operation, x, cluster, empty)
+  result = only_nans ? spirv.undefined<T>() : group_fold(OP, operation, x, cluster, empty)
   return operation == ExclusiveScan && lane == first(active) ? empty : result
 }
 
@@ -87,7 +86,7 @@ op spirv.GroupNonUniformUMin<T>(
 op spirv.GroupNonUniformFMin<T>(
   const operation: Reduce | InclusiveScan | ExclusiveScan | ClusteredReduce, x: T, const cluster: i32 = NO_CLUSTER
 ) -> T {
-  return extremum(minimumnum, operation, x, cluster, inf)
+  return extremum(minnum, operation, x, cluster, inf)
 }
 
 # The signed maximum over the active lanes: all, a prefix or a cluster.
@@ -111,7 +110,7 @@ op spirv.GroupNonUniformUMax<T>(
 op spirv.GroupNonUniformFMax<T>(
   const operation: Reduce | InclusiveScan | ExclusiveScan | ClusteredReduce, x: T, const cluster: i32 = NO_CLUSTER
 ) -> T {
-  return extremum(maximumnum, operation, x, cluster, -inf)
+  return extremum(maxnum, operation, x, cluster, -inf)
 }
 
 # The bitwise and over the active lanes: all, a prefix or a cluster.

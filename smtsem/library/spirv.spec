@@ -2,9 +2,11 @@
 # SPIR-V's "tangle". A ballot is four words, with lane k at bit k % 32 of word k / 32.
 
 const NO_CLUSTER = -1
+const NO_LANE = -1
 
-op undefined_is_poison() {
-  open "SPIR-V's undefined value is poison"
+# `x` in lane `i`; undefined if that lane is inactive or does not exist.
+op in_lane<T>(x: T, i: i32) -> T {
+  return active[i] ? x[i] : spirv.undefined<T>()
 }
 
 op check_cluster(const cluster: i32) {
@@ -44,9 +46,8 @@ op spirv.GroupNonUniformAllEqual<T>(x: T) -> i1 {
 # `x` in lane `id`; undefined if that lane is inactive or does not exist. UB unless `id` is uniform.
 # Follows: SPIR-V 1.6, OpGroupNonUniformBroadcast.
 op spirv.GroupNonUniformBroadcast<T, I>(x: T, id: I) -> T {
-  undefined_is_poison()
   assume agreed(id), "the lane to broadcast is not uniform"
-  return x[saturated(id)]
+  return in_lane(x, saturated(id))
 }
 
 # `x` in the lowest active lane.
@@ -71,9 +72,8 @@ op spirv.GroupNonUniformInverseBallot(v: <4 x i32>) -> i1 {
 # Bit `index` of this lane's `v`; undefined from the subgroup size up.
 # Follows: SPIR-V 1.6, OpGroupNonUniformBallotBitExtract.
 op spirv.GroupNonUniformBallotBitExtract<I>(v: <4 x i32>, index: I) -> i1 {
-  undefined_is_poison()
   i = saturated(index)
-  return ult(i, lanes) ? bit(bitcast(v, i128), i) : poison
+  return ult(i, lanes) ? bit(bitcast(v, i128), i) : spirv.undefined<i1>()
 }
 
 # The set bits of this lane's `v`: below the subgroup size, up to this lane, or below it.
@@ -88,55 +88,48 @@ op spirv.GroupNonUniformBallotBitCount(const operation: Reduce | InclusiveScan |
 # The lowest set bit of this lane's `v` below the subgroup size; undefined if there is none.
 # Follows: SPIR-V 1.6, OpGroupNonUniformBallotFindLSB.
 op spirv.GroupNonUniformBallotFindLSB(v: <4 x i32>) -> i32 {
-  undefined_is_poison()
   bits = bitcast(v, i128)
   lowest = first(k in lanes where bit(bits, k))
-  return lowest < lanes ? lowest : poison
+  return lowest < lanes ? lowest : spirv.undefined<i32>()
 }
 
 # The highest set bit of this lane's `v` below the subgroup size; undefined if there is none.
 # Follows: SPIR-V 1.6, OpGroupNonUniformBallotFindMSB.
 op spirv.GroupNonUniformBallotFindMSB(v: <4 x i32>) -> i32 {
-  undefined_is_poison()
   bits = bitcast(v, i128)
   highest = fold(smax, k for k in lanes where bit(bits, k))
-  return highest >= 0 ? highest : poison
+  return highest >= 0 ? highest : spirv.undefined<i32>()
 }
 
 # `x` in lane `id`; undefined if that lane is inactive or does not exist.
 # Follows: SPIR-V 1.6, OpGroupNonUniformShuffle.
 op spirv.GroupNonUniformShuffle<T, I>(x: T, id: I) -> T {
-  undefined_is_poison()
-  return x[saturated(id)]
+  return in_lane(x, saturated(id))
 }
 
 # `x` in lane `lane ^ bits`; undefined if that lane is inactive or does not exist.
 # Follows: SPIR-V 1.6, OpGroupNonUniformShuffleXor.
 op spirv.GroupNonUniformShuffleXor<T, I>(x: T, bits: I) -> T {
-  undefined_is_poison()
-  return x[lane ^ saturated(bits)]
+  return in_lane(x, lane ^ saturated(bits))
 }
 
 # `x` in the lane `delta` below, with no wrap; undefined if that lane is inactive or does not exist.
 # Follows: SPIR-V 1.6, OpGroupNonUniformShuffleUp.
 op spirv.GroupNonUniformShuffleUp<T, I>(x: T, delta: I) -> T {
-  undefined_is_poison()
   d = saturated(delta)
-  return ule(d, lane) ? x[lane - d] : poison
+  return in_lane(x, ule(d, lane) ? lane - d : NO_LANE)
 }
 
 # `x` in the lane `delta` above, with no wrap; undefined if that lane is inactive or does not exist.
 # Follows: SPIR-V 1.6, OpGroupNonUniformShuffleDown.
 op spirv.GroupNonUniformShuffleDown<T, I>(x: T, delta: I) -> T {
-  undefined_is_poison()
   d = saturated(delta)
-  return ult(d, lanes) ? x[lane + d] : poison
+  return in_lane(x, ult(d, lanes) ? lane + d : NO_LANE)
 }
 
 # `x` in the lane `delta` above, wrapping within the cluster or subgroup; undefined if that lane is inactive.
 # Follows: SPV_KHR_subgroup_rotate, as quoted in MLIR's SPIRVNonUniformOps.td.
 op spirv.GroupNonUniformRotateKHR<T, I>(x: T, delta: I, const cluster: i32 = NO_CLUSTER) -> T {
-  undefined_is_poison()
   open "spirv.GroupNonUniformRotateKHR is UB unless its delta is uniform"
   assume agreed(delta), "the rotation is not uniform"
   size = cluster == NO_CLUSTER ? lanes : cluster
@@ -144,11 +137,10 @@ op spirv.GroupNonUniformRotateKHR<T, I>(x: T, delta: I, const cluster: i32 = NO_
     unsupported "a rotation of a subgroup whose size is not a power of two"
   }
   check_cluster(size)
-  return x[(lane & -size) + ((lane + resize(delta, i32)) & (size - 1))]
+  return in_lane(x, (lane & -size) + ((lane + resize(delta, i32)) & (size - 1)))
 }
 
 op quads_are_consecutive() {
-  undefined_is_poison()
   open "a quad is four consecutive lanes"
 }
 
@@ -159,7 +151,7 @@ op spirv.GroupNonUniformQuadBroadcast<T, I>(x: T, index: I) -> T {
   open "spirv.GroupNonUniformQuadBroadcast is UB unless its index is uniform"
   assume agreed(index), "the lane to broadcast is not uniform"
   i = saturated(index)
-  return ult(i, 4) ? x[(lane & ~3) + i] : poison
+  return in_lane(x, ult(i, 4) ? (lane & ~3) + i : NO_LANE)
 }
 
 # `x` in the horizontal (0), vertical (1) or diagonal (2) neighbour in the quad; undefined if that lane is inactive.
@@ -167,7 +159,7 @@ op spirv.GroupNonUniformQuadBroadcast<T, I>(x: T, index: I) -> T {
 op spirv.GroupNonUniformQuadSwap<T>(x: T, const direction: i32) -> T {
   quads_are_consecutive()
   if (!(direction in 0..2)) { unsupported "a quad swap in direction {direction}" }
-  return x[lane ^ (direction + 1)]
+  return in_lane(x, lane ^ (direction + 1))
 }
 
 # `x`, decorated as the same in all active lanes. The specification names no penalty; each variant is one.

@@ -119,6 +119,11 @@ class Target:
         return (self.wave_size,) if self.wave_size else ()
 
     @property
+    def any_nan(self) -> bool:
+        """LangRef lets a target add NaN payloads of its own. PTX, SPIR-V and DXIL leave the payload unspecified."""
+        return self.architecture in ("nvptx", "spirv", "dxil", "unknown")
+
+    @property
     def big_endian(self) -> bool:
         return "E" in (self.data_layout or "").split("-")
 

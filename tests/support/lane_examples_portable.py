@@ -186,3 +186,19 @@ IDS = [
 ]
 
 EXAMPLES = [*GPU, *ASSUMPTIONS, *SPIRV, *ARITHMETIC, *IDS]
+
+EXAMPLES += [
+    eight("gpu.shuffle(xor, x, i, n)", {0: (P, 1), 4: (P, 0)}, i=4, n=4, variant="valid"),
+    eight("spirv.undefined<i32>()", P),
+    eight("spirv.undefined<i32>()", 0, variant="value"),
+    eight("spirv.shift(shl, x, i)", [200, P], i=[1, 32]),
+    eight("spirv.SRem(n, i)", [-1, 1], [0, 1], n=[-7, 7], i=3),
+    eight("spirv.SRem(n, i)", [P, 1], [0, 1], n=[-7, 7], i=3, variant="vulkan"),
+    eight("spirv.SMod(n, i)", [2, -2, 1, 0], range(4), n=[-7, 7, 7, -6], i=[3, -3, 3, 3]),
+    eight("spirv.ConvertFToS<f32, i8>(f)", -3, f=-3.5),
+    eight("spirv.ConvertFToS<f32, i8>(f)", "ub", f=128.0),
+    eight("spirv.ConvertFToU<f32, i8>(f)", 128, f=128.0),
+    eight("spirv.ConvertFToU<f32, i8>(f)", "ub", f=-1.0),
+    eight("spirv.GL.FMin(f, g)", 1.0, f=1.0, g=2.0),
+    eight("spirv.GL.FMax(f, g)", 2.0, f=1.0, g=2.0),
+]

@@ -149,6 +149,11 @@ def intrinsic(op: Site, name: str, *args: Value) -> Value:
     return _flagged(op, name, compute, args, rounds=pure.rounds(name))
 
 
+def elementwise(op: Site, name: str, *args: Value) -> Value:
+    """The library's float operation of this name, on each element, under the operation's flags."""
+    return _flagged(op, name, partial(op.each, partial(op.call, name)), args, rounds=False)
+
+
 def _flagged(op: Site, name: str, exactly: Callable[..., Value], args: Sequence[Value], rounds: bool) -> Value:
     flags, side = fast_math(op), op.side
 

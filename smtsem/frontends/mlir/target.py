@@ -122,6 +122,16 @@ def execution_mode(function: Symbol, mode: str) -> list[int] | None:
     return None
 
 
+def spirv_environment(function: Symbol) -> str | None:
+    """vulkan or opencl, if a module says which of the two runs its SPIR-V."""
+    words = {word for tag in _tagged([function], "spirv.target_env", "spirv.vce") for word in tag.tokens}
+    for module in function.modules:
+        if module.op.name == "spirv.module":
+            words.add(Attributes(module.op.name, module.op.loc, module.op.attributes).text("memory_model"))
+    is_vulkan, is_opencl = bool(words & {"Shader", "Vulkan", "GLSL450"}), bool(words & {"Kernel", "OpenCL"})
+    return None if is_vulkan == is_opencl else "vulkan" if is_vulkan else "opencl"
+
+
 def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: Int | None) -> Target:
     """`converted_index` is what `index` became in the target's signature, if that shows."""
     both = (target, source)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from smtsem.errors import InputError
@@ -68,7 +69,10 @@ class Compilation:
         if library.lanes is None:
             _check_observed_masks(source, target)
         inputs = tuple(self._inputs)
-        return Problem(inputs, source, target, library.lanes, self._instance.active, precondition, library.assumptions)
+        problem = Problem(
+            inputs, source, target, library.lanes, self._instance.active, precondition, library.assumptions
+        )
+        return replace(problem, any_nan=bool(library.chip.sm))
 
     def _begin(self, name: str) -> Body:
         body = Body(

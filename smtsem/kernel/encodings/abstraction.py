@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import reduce
 
-from smtsem.kernel.terms.floats import COMMUTATIVE, chosen_nan, is_nan, signs_apart
+from smtsem.kernel.terms.floats import COMMUTATIVE, chosen_nan, chosen_number, is_nan, signs_apart
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term
 
@@ -39,8 +39,8 @@ def abstract(g: Graph, formula: Term) -> Term:
         if _is_long_reduction(term):
             return g.apply(f"reduction #{term.id}", term.width)
         if term.op == "nan":
-            raw = term.args[0]
-            return g.node("ite", (visit(is_nan(g, raw, term.data)), visit(chosen_nan(g, term)), visit(raw)), term.width)
+            parts = is_nan(g, term.args[0], term.data), chosen_nan(g, term), chosen_number(g, term)
+            return g.node("ite", tuple(map(visit, parts)), term.width)
         if term.op == "float":
             whole, unsigned = signs_apart(g, term)
             if unsigned is not term:

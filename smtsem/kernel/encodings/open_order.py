@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from smtsem.ir.types import Float
 from smtsem.kernel.symbolic.instructions import OPEN_ORDER
-from smtsem.kernel.terms.floats import is_nan
+from smtsem.kernel.terms.floats import EITHER_ZERO, is_nan
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import FloatInfo, Term
 
@@ -50,6 +50,8 @@ class OpenOrder:
         args = [part for where, value in counted for part in (where, g.ite(where, value, g.const(value.width, 0)))]
         name = f"{op} {format_} of lanes {sum([1 << member for member in members]):#x}"
         result = g.apply(name, format_.width, order, *args) if op in _ROUNDING else self._extreme(op, format_, counted)
+        if op in EITHER_ZERO:
+            result = self._either_zero(result, counted, g.extract(payload, payload.width - 1, 1))
         chosen = g.apply(f"NaN from {name}", format_.width, payload, *args)
         return g.ite(g.and_(is_nan(g, result, format_), is_nan(g, chosen, format_)), chosen, result)
 
@@ -57,9 +59,16 @@ class OpenOrder:
         g = self.g
         started, result = counted[0]
         for where, value in counted[1:]:
-            both = g.make("float", (result, value), format_.width, FloatInfo(op, format_))
+            both = g.make("float", (result, value), format_.width, FloatInfo(EITHER_ZERO.get(op, op), format_))
             started, result = g.or_(started, where), g.ite(where, g.ite(started, both, value), result)
         return result
+
+    def _either_zero(self, result: Term, counted: list[tuple[Term, Term]], flip: Term) -> Term:
+        """With `flip`, a zero result has the other sign if some value is the other zero."""
+        g, top = self.g, result.width - 1
+        other = g.op("xor", result, g.const(result.width, 1 << top))
+        is_held = g.or_(*[g.and_(where, g.eq(value, other)) for where, value in counted])
+        return g.ite(g.and_(flip, g.equals(g.extract(result, 0, top), 0), is_held), other, result)
 
     def _like_the_target(
         self, order: Term, step: FloatInfo, members: tuple[int, ...], values: tuple[Term, ...], lane: Term
@@ -78,13 +87,14 @@ class OpenOrder:
     def _in_target(self, step: FloatInfo, values: tuple[Term, ...], lane: Term) -> Term | None:
         """The outermost tree of `step` over exactly these values in what the target shows in this lane."""
         wanted, known = Counter(values), self._leaves.setdefault((step, values), {})
+        steps = (step, step._replace(op=EITHER_ZERO.get(step.op, step.op)))
 
         def leaves(term: Term) -> Counter[Term] | None:
             if term in wanted:
                 return Counter([term])
             if term not in known:
                 known[term] = None
-                if term.op == "nan" and term.args[0].data == step:
+                if term.op == "nan" and term.args[0].data in steps:
                     left, right = map(leaves, _operands(term))
                     known[term] = left + right if left and right else None
             return known[term]

@@ -34,8 +34,8 @@ def operation(op: str, format_: Float, result: Float | None, width: int, args: l
         return f"(fp.{_ROUNDED[op]} RNE {' '.join(args)})"
     if op in _TO_INTEGRAL:
         return f"(fp.roundToIntegral {_TO_INTEGRAL[op]} {a})"
-    if op.startswith(("minimum", "maximum")):
-        # Not fp.min, which leaves open which of two zeros it returns.
+    if op.startswith(("min", "max")):
+        # Not fp.min, which leaves open which of two zeros it returns. For minnum, `chosen_number` does that.
         below = f"(or (fp.lt {a} {b}) (and (fp.eq {a} {b}) (fp.isNegative {a})))"
         number = f"(ite {below} {a} {b})" if op.startswith("min") else f"(ite {below} {b} {a})"
         if_a, if_b = (b, a) if op.endswith("num") else (a, b)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from smtsem.kernel.solver import floats
-from smtsem.kernel.terms.floats import FROM_INTEGER, chosen_nan
+from smtsem.kernel.terms.floats import FROM_INTEGER, chosen_nan, chosen_number
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term, ones, subterms
 
@@ -147,8 +147,8 @@ class _Writer:
         if op in ("ult", "slt"):
             return f"(bv{op} {self.vector(args[0])} {self.vector(args[1])})"
         if op == "nan":
-            raw = args[0]
-            return f"(ite (fp.isNaN {self._float(raw)}) {self.expression(chosen_nan(g, term))} {self.expression(raw)})"
+            test = f"(fp.isNaN {self._float(args[0])})"
+            return f"(ite {test} {self.expression(chosen_nan(g, term))} {self.expression(chosen_number(g, term))})"
         if op == "float" and term.data.op in floats.PREDICATES:
             return self._float(term)
         text = self._float_bits(term) if op == "float" else self._bits(term)

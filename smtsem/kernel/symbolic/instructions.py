@@ -123,7 +123,7 @@ def _fold(x: Executor, instr: n.Fold) -> Val:
     if instr.format:
         default = g.apply(f"{OPEN_ORDER} #{where.id} #{value.id}", 32)
         order = _pick(x, instr, ("order", op, instr.format), (where, value), default, each=False)
-        payload = _pick(x, instr, ("NaN", op, instr.format), (where, value), g.lane(), each=True, part=" NaN")
+        payload = _pick(x, instr, ("NaN", op, instr.format), (where, value), g.lane(), each=True, part=names.FOLD_NAN)
         x.behaviour.approximations.append(ANY_ORDER)
         bits = g.make("fold", (where, value, order, payload), width, FoldInfo(op, k, instr.format))
         return Val(bits, g.or_(poison, g.not_(_some_lane(x, where, k))))
@@ -190,7 +190,11 @@ def _float(x: Executor, instr: n.FloatOp) -> Val:
     swap = op in floats.COMMUTATIVE and operands[0].id > operands[1].id
     ordered = tuple(operands[::-1] if swap else operands)
     kind = ("NaN", "fadd" if op == "fsub" else op, instr.format)
-    choice = _pick(x, instr, kind, NanKey(raw, ordered, swap), g.const(4, 0), each=True)
+    other = []
+    if x.context.problem.any_nan:
+        other.append(_pick(x, instr, ("value", "NaN"), raw, g.const(width, 0), each=True, part=names.ANY_NAN))
+    choice = _pick(x, instr, kind, NanKey(raw, ordered, swap), g.const(floats.NAN_CHOICE_WIDTH, 0), each=True)
+    choice = g.concat(choice, *other) if other else choice
     bits = g.make("nan", (raw, choice, *ordered), width, instr.result or instr.format)
     x.behaviour.choices[-1] = x.behaviour.choices[-1]._replace(outcome=bits)
     return Val(bits, poison)

@@ -10,16 +10,26 @@ from smtsem.kernel.terms.term import FloatInfo, Term, by_id, ones
 if TYPE_CHECKING:
     from smtsem.kernel.terms.graph import Graph
 
-COMMUTATIVE = frozenset({"fadd", "fmul", "minimum", "maximum", "minimumnum", "maximumnum", "foeq", "funo"})
+EITHER_ZERO = {"minnum": "minimumnum", "maxnum": "maximumnum"}
+"""The operations that may give either of -0 and +0, each with the one that puts -0 below +0."""
+COMMUTATIVE = frozenset(
+    {"fadd", "fmul", "minimum", "maximum", "minimumnum", "maximumnum", "foeq", "funo", *EITHER_ZERO}
+)
 FROM_INTEGER = frozenset({"sitofp", "uitofp"})
+NAN_CHOICE_WIDTH = 4
+"""With `Problem.any_nan`, the bits of a float follow these."""
 
 
 def operation(g: Graph, _: str, args: tuple[Term, ...], width: int, data: Any) -> Term | None:
-    """Which NaN an operand is cannot matter to a `float` term, so it looks through the choice."""
+    """Which NaN an operand is cannot matter to a `float` term, so it looks through the choice. Which zero can."""
     if data.op in FROM_INTEGER:
         return None
-    plain = [arg.args[0] if arg.op == "nan" and arg.data == data.format else arg for arg in args]
+    plain = [arg.args[0] if _chooses_only_a_nan(arg) and arg.data == data.format else arg for arg in args]
     return g.node("float", tuple(sorted(plain, key=by_id) if data.op in COMMUTATIVE else plain), width, data)
+
+
+def _chooses_only_a_nan(term: Term) -> bool:
+    return term.op == "nan" and term.args[0].data.op not in EITHER_ZERO
 
 
 def exact_reciprocal(g: Graph, divisor: Term, format_: Float) -> Term | None:
@@ -52,7 +62,21 @@ def chosen_nan(g: Graph, term: Term) -> Term:
         fraction = g.ite(picked, payload, fraction)
     quiet = g.op("or", fraction, g.const(result.fraction, 1 << (result.fraction - 1)))
     unchanged = g.and_(g.extract(choice, 1, 1), g.not_(g.equals(fraction, 0)))
-    return g.concat(g.ite(unchanged, fraction, quiet), g.const(result.exponent, -1), g.extract(choice, 0, 1))
+    usual = g.concat(g.ite(unchanged, fraction, quiet), g.const(result.exponent, -1), g.extract(choice, 0, 1))
+    if choice.width == NAN_CHOICE_WIDTH:
+        return usual
+    other = g.extract(choice, NAN_CHOICE_WIDTH, result.width)
+    return g.ite(is_nan(g, other, result), other, usual)
+
+
+def chosen_number(g: Graph, term: Term) -> Term:
+    """The value of a `nan` term that is not a NaN: its operation's, or the zero that its choice picks."""
+    raw, choice, *operands = term.args
+    if raw.data.op not in EITHER_ZERO:
+        return raw
+    negative_zero = g.const(raw.width, 1 << raw.width - 1)
+    is_tie = g.and_(g.eq(g.op("or", *operands), negative_zero), g.ne(*operands))
+    return g.ite(is_tie, g.concat(g.const(raw.width - 1, 0), g.extract(choice, 0, 1)), raw)
 
 
 def signs_apart(g: Graph, term: Term) -> tuple[Term, Term]:

@@ -15,7 +15,7 @@ from smtsem.lowering.speclang.compile_time import Items, Mask, Thing, Untyped, W
 from smtsem.lowering.speclang.emitter import Emitter
 
 INTEGER_FOLDS = ("add", "mul", "and", "or", "xor", "umin", "umax", "smin", "smax")
-FLOAT_FOLDS = ("fadd", "fmul", "minimum", "maximum", "minimumnum", "maximumnum")
+FLOAT_FOLDS = ("fadd", "fmul", "minimum", "maximum", "minimumnum", "maximumnum", "minnum", "maxnum")
 ANY_WIDTH = frozenset({"and", "or", "xor", "umin", "umax", "ctpop", "eq", "ne", "ult", "ule", "ugt", "uge"})
 """The operations that give the same on a mask as on its zero extension."""
 
@@ -339,7 +339,7 @@ _TABLE: dict[str, Builtin] = {
     **_family(_integer, 1, "ctpop ctlz cttz"),
     **_family(_compare, 2, _ICMP + _FCMP),
     **_family(_floating, 1, "sqrt fneg fabs floor ceil ftrunc round roundeven"),
-    **_family(_floating, 2, "fadd fsub fmul fdiv minimum maximum minimumnum maximumnum"),
+    **_family(_floating, 2, "fadd fsub fmul fdiv minimum maximum minimumnum maximumnum minnum maxnum"),
     **_family(_floating, 3, "fma"),
     **_family(_resize, 2, "zext sext trunc resize"),
     **{name: Builtin(2, partial(_convert, name, Float, Float)) for name in ("fpext", "fptrunc")},

@@ -30,8 +30,8 @@ _PLAIN |= {"minui": "umin", "maxui": "umax", "minsi": "smin", "maxsi": "smax"}
 _INDEX = {name: name for name in ("add", "sub", "mul", "shl", "and", "or", "xor")}
 _INDEX |= {name[:-1]: op for name, op in (_EXACT | _PLAIN).items() if name[-2:] in ("ui", "si")}
 _FLOAT = {"addf": "fadd", "subf": "fsub", "mulf": "fmul", "divf": "fdiv", "remf": "frem", "negf": "fneg"}
-EXTREMA = {"minimumf": "minimum", "maximumf": "maximum", "minnumf": "minimumnum", "maxnumf": "maximumnum"}
-_INTRINSICS = EXTREMA | {"absf": "fabs", "powf": "pow"}
+EXTREMA = ("minimumf", "maximumf", "minnumf", "maxnumf")
+_INTRINSICS = {"minimumf": "minimum", "maximumf": "maximum", "absf": "fabs", "powf": "pow"}
 _UNARY = ("sqrt", "rsqrt", "erf", "floor", "ceil", "trunc", "round", "roundeven", "absf", *ELEMENTARY)
 
 
@@ -172,7 +172,7 @@ def _float_intrinsic(op: Site) -> Value:
 def intrinsic(op: Site, name: str, *args: Value) -> Value:
     """The float operation of this name in the arith or math dialect."""
     if name.endswith("numf"):
-        op.side.assume("arith.minnumf and maxnumf skip any NaN and put -0 below +0")
+        return scalars.elementwise(op, f"arith.{name}", *args)
     return scalars.intrinsic(op, _INTRINSICS.get(name, name), *args)
 
 

@@ -10,7 +10,7 @@ from smtsem.frontends.mlir import formats, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import control, memref
-from smtsem.frontends.mlir.dialects.gpu import AXES, identifier
+from smtsem.frontends.mlir.dialects.gpu import identifier
 from smtsem.frontends.mlir.lowering import Typed, expect_types
 from smtsem.frontends.mlir.operation import Name, Operation
 from smtsem.frontends.mlir.site import Site, i64
@@ -21,6 +21,7 @@ from smtsem.ir.nodes import Value
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
+from smtsem.lowering.launch import AXES
 
 gpu = Dialect()
 

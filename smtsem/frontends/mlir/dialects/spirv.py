@@ -1,20 +1,17 @@
-"""The spirv dialect's structure and arithmetic: what the conversions from gpu, arith and scf emit.
-
-An undefined value is poison.
-"""
+"""The spirv dialect's structure and arithmetic: what the conversions from gpu, arith and scf emit."""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import TYPE_CHECKING
 
-from smtsem.frontends.mlir import formats, headers, scalars
+from smtsem.frontends.mlir import formats, headers, scalars, target
 from smtsem.frontends.mlir.definition import Dialect
-from smtsem.frontends.mlir.dialects import arith, control, func, llvm_aggregates, vector
+from smtsem.frontends.mlir.dialects import arith, control, func, llvm, llvm_aggregates, vector
 from smtsem.frontends.mlir.operation import Attribute, Operation, Tagged, TypeAttribute
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import values
-from smtsem.ir.nodes import Value
+from smtsem.ir.nodes import Const, Value
 from smtsem.lowering import barriers
 
 if TYPE_CHECKING:
@@ -22,7 +19,7 @@ if TYPE_CHECKING:
 
 spirv = Dialect()
 
-_INTEGER = {"IAdd": "add", "ISub": "sub", "IMul": "mul", "UDiv": "udiv", "SDiv": "sdiv", "UMod": "urem", "SRem": "srem"}
+_INTEGER = {"IAdd": "add", "ISub": "sub", "IMul": "mul", "UDiv": "udiv", "SDiv": "sdiv", "UMod": "urem"}
 _INTEGER |= {f"{kind}{op.title()}": op for kind in ("Bitwise", "Logical") for op in ("and", "or")}
 _INTEGER |= {"BitwiseXor": "xor"} | {f"GL.{s.upper()}{m.title()}": s + m for s in "su" for m in ("min", "max")}
 _INTEGER |= {f"CL.{s}_{m}": s + m for s in "su" for m in ("min", "max")}
@@ -34,7 +31,7 @@ _ICMP |= {f"{s.upper()}{name}": s + p for s in "su" for name, p in _RELATIONS.it
 _FCMP = {f"F{o}{name}": o[0].lower() + p for o in ("Ord", "Unord") for name, p in (_RELATIONS | _EQUALITIES).items()}
 _FCMP |= {"Ordered": "ord", "Unordered": "uno"}
 _FLOAT = {"FAdd": "fadd", "FSub": "fsub", "FMul": "fmul"}
-_CONVERSIONS = {"ConvertSToF": "sitofp", "ConvertUToF": "uitofp", "ConvertFToS": "fptosi", "ConvertFToU": "fptoui"}
+_CONVERSIONS = {"ConvertSToF": "sitofp", "ConvertUToF": "uitofp"}
 _BARRIER_SCOPES = ({"Workgroup"}, {"Subgroup"})
 _FENCE = {"AcquireRelease", "WorkgroupMemory"}
 
@@ -94,7 +91,7 @@ def _barrier(op: Site) -> None:
 
 spirv.op("Constant", "-> T", arith.constant_form)(scalars.constant)
 spirv.op("GL.SAbs CL.s_abs", "I -> I", "% {} : I")(arith.absolute)
-spirv.op("Undef", "-> T", "{} : T")(scalars.poison)
+spirv.op("Undef", "-> T", "{} : T")(llvm.undef)
 spirv.op("Select", "B T T -> T", "% , % , % {} : B , T")(scalars.select)
 spirv.op("Bitcast", "T -> T2", "% {} : T to T2")(scalars.bitcast)
 spirv.op("CompositeConstruct", "_* -> V", "%* {} : function")(vector.regroup)
@@ -135,9 +132,21 @@ def _shift(op: Site) -> Value:
     (x, by), width = op.args, op.result_element.width
     if len(x.parts) != len(by.parts):
         raise op.invalid("needs operands of one shape")
+    name, amounts = _SHIFTS[op.name], [part.bits if isinstance(part, Const) else None for part in by.parts]
+    fitting = by
     if by.scalar.width > width:
-        by = values.poison_unless(op.b, values.icmp(op.b, "ult", by, values.constant(by.type, width)), by)
-    return _integer(op, _SHIFTS[op.name], x, op.resized(by))
+        fitting = values.poison_unless(op.b, values.icmp(op.b, "ult", by, values.constant(by.type, width)), by)
+    shifted = _integer(op, name, x, op.resized(fitting))  # This also checks the decorations.
+    if all(amount is not None and amount < width for amount in amounts):
+        return shifted
+    return op.each(partial(op.call, "spirv.shift", name), x, by)
+
+
+@spirv.op("SRem SMod", "I I -> I", "% , % {} : I")
+def _remainder(op: Site) -> Value:
+    if environment := target.spirv_environment(op.function.symbol):
+        op.side.library.settle("spirv.SRem", environment)
+    return op.each(partial(op.call, op.owner), *op.args)
 
 
 @spirv.op("Not LogicalNot SNegate BitCount", "I -> I", "% {} : I")
@@ -177,17 +186,18 @@ def _compare_floats(op: Site) -> Value:
 
 @spirv.op("GL.FMin GL.FMax CL.fmin CL.fmax", "F F -> F", "% , % {} : F")
 def _extremum(op: Site) -> Value:
-    """With a NaN, OpenCL's gives the other operand, and GLSL's gives either."""
-    op.side.assume(f"{op.owner} puts -0 below +0")
-    result = values.floating(op.b, f"{op.name[-3:].lower()}imumnum", *op.args)
+    """OpenCL's are those of C, which skip a NaN and may give either zero."""
     if op.name.startswith("CL"):
-        return result
-    either = values.select(op.b, scalars.arbitrary(op.b, result.type), *op.args)
-    return values.select(op.b, values.fcmp(op.b, "uno", *op.args), either, result)
+        return values.floating(op.b, f"{op.name[-3:]}num", *op.args)
+    return op.each(partial(op.call, op.owner), *op.args)
+
+
+@spirv.op("ConvertFToS ConvertFToU", "F -> I", "% {} : F to I")
+def _truncate(op: Site) -> Value:
+    return op.each(partial(op.call, op.owner, result=op.result_element), *op.args)
 
 
 @spirv.op("ConvertSToF ConvertUToF", "I -> F", "% {} : I to F")
-@spirv.op("ConvertFToS ConvertFToU", "F -> I", "% {} : F to I")
 @spirv.op("FConvert", "F -> F2", "% {} : F to F2")
 def _convert(op: Site) -> Value:
     op.side.assume("SPIR-V's float arithmetic follows IEEE 754, with no fast-math")
