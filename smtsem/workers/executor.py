@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +11,7 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple, Self, cast
 
 from smtsem.workers import interrupts
-from smtsem.workers.pool import Pool
+from smtsem.workers.inline import Inline
 from smtsem.workers.tasks import Backend, Slot, Split, T, Task
 
 DEFAULT_MEGABYTES = 4096
@@ -41,7 +42,8 @@ class Executor:
         self._leaving = ExitStack()
 
     def __enter__(self) -> Self:
-        self._leaving.enter_context(interrupts.held())
+        if not isinstance(self._backend, Inline):  # There, nothing but Ctrl-C itself can stop a task.
+            self._leaving.enter_context(interrupts.held())
         self._leaving.callback(self._backend.close)
         return self
 
@@ -113,6 +115,10 @@ def _backend(workers: Workers) -> Backend:
         from smtsem.workers.cluster import Cluster
 
         return Cluster(workers.scheduler, workers.megabytes)
+    if not hasattr(os, "fork") or sys.platform in ("emscripten", "wasi"):
+        return Inline()
+    from smtsem.workers.pool import Pool
+
     return Pool(workers.processes or _cores(), workers.megabytes)
 
 

@@ -42,7 +42,8 @@ class Pool:
             elif time.monotonic() > self._deadlines[worker]:
                 self._retire(worker)
                 slot.lose("out of time; try a longer --timeout")
-            elif worker.memory > self._megabytes << 20:
+            # Also after a draft: a worker that sends them often would otherwise never be looked at.
+            if not slot.done and worker.memory > self._megabytes << 20:
                 self._retire(worker)
                 slot.lose(f"out of memory at {self._megabytes} MB; try a larger --memory")
         return [slot for slot in running.values() if slot.done]
