@@ -55,6 +55,9 @@ def summarise(records):
     wrong = [each["seed"] for each in records if each["wrong"]]
     minutes = sum(each["seconds"] for each in records) / 60
     click.echo(f"\n{len(records)} pairs in {minutes:.1f} CPU minutes; {len(wrong)} wrong {wrong or ''}")
+    if not any(families["all"][verdict] for verdict in checks.DECIDED):
+        click.echo("No pair was decided, so this run shows nothing.")
+        return True
     return bool(wrong)
 
 
@@ -68,7 +71,7 @@ def _is_enumerated(each, lanes):
 @click.option("--timeout", default=0.25, help="Seconds for each verdict.", show_default=True)
 @click.option("--log", type=click.Path(path_type=Path), help="Append each result here, and skip the seeds that it has.")
 def main(seeds, family, timeout, log):
-    """Looks for wrong verdicts on generated pairs. Exits with 1 if it finds one."""
+    """Looks for wrong verdicts on generated pairs. Exits with 1 if it finds one, or if it decides no pair."""
     lines = log.read_text().splitlines() if log and log.exists() else []
     known = {each["seed"]: each for each in map(json.loads, lines)}
     gc.set_threshold(50_000)

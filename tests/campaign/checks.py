@@ -1,6 +1,7 @@
 """Puts one pair to the checker in several ways, and looks for a verdict that is wrong."""
 
 import random
+from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -65,6 +66,15 @@ def attack(problem, seed):
         objection = "refuted" if found.status == "refuted" else "unsupported" if leaves_the_model else None
         if objection or count == limit or work > ATTACK_WORK:
             return Attack(objection, count)
+
+
+def shortfalls(answers):
+    """What a checker that gives up too often fails to show. No verdict is wrong if none is given."""
+    verdicts = Counter(answer.verdict for answer in answers if answer.check != "against itself")
+    found = [f"nothing is {verdict}" for verdict in ("proved", "refuted") if not verdicts[verdict]]
+    if 2 * sum(verdicts[verdict] for verdict in DECIDED) <= verdicts.total():
+        found.append(f"no more than half is decided: {dict(verdicts)}")
+    return found
 
 
 def examine(pair, timeout):

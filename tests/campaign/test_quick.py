@@ -14,6 +14,7 @@ from tests.support.cli import needs
 from tests.support.specs import build
 
 SEEDS = range(100)
+LANGUAGES = sorted({family.partition(",")[0] for family in pairs.FAMILIES})
 
 
 @cache
@@ -24,6 +25,24 @@ def examined(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_verdict_is_wrong(seed):
     assert not examined(seed).wrong, str(pairs.pair(seed))
+
+
+def answers(language, examine):
+    seeds = [seed for seed in SEEDS if pairs.family_of(seed).startswith(language)]
+    return [answer for seed in seeds for answer in examine(seed).answers]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_most_pairs_are_decided(language):
+    assert not checks.shortfalls(answers(language, examined))
+
+
+@pytest.mark.parametrize("verdict", ["unknown", "bounded", "unsupported"])
+def test_a_checker_that_never_decides_is_found_out(verdict):
+    with mock.patch.object(checks, "decide", return_value=Outcome(verdict)):
+        assert len(checks.shortfalls(answers("MLIR", examined.__wrapped__))) == 3
+        result = CliRunner().invoke(main, ["--seeds", "0:2"])
+    assert result.exit_code == 1 and "No pair was decided" in result.output
 
 
 def test_the_seeds_reach_every_family():
