@@ -1,4 +1,4 @@
-"""Writes proofs/ again from specs/, and then the verdict tables of these pages. With --tables, only the tables.
+"""Writes proofs/ again for the rewrites that these pages cite, and then their tables. With --tables, only the tables.
 
 A table stands between two comments. The first names a spec and, after `by`, what the columns vary. Each further line
 has a transform, values that pick among its cases, and the words for its row:
@@ -17,8 +17,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted(Path(__file__).resolve().parent.glob("*.md"))
-PROVE = ["prove", "specs", "--out", "proofs", "--force", "--rlimit", "1000000", "--max-size", "25", "--timeout", "300"]
+OPTIONS = ["--out", "proofs", "--force", "--rlimit", "1000000", "--max-size", "25", "--timeout", "300"]
 TABLE = re.compile(r"(<!-- verdicts of (\S+)(?: by (\S+))?\n(.*?)-->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def cited():
+    """The file and the name of each transform that has a row in a table."""
+    tables = [found for page in PAGES for found in TABLE.finditer(page.read_text(encoding="utf-8"))]
+    return sorted({(table[2], row.partition(": ")[0].split()[0]) for table in tables for row in table[4].splitlines()})
+
+
+def arguments():
+    files, names = (sorted(set(column)) for column in zip(*cited(), strict=True))
+    return ["prove", *files, *(f"--only={name}" for name in names), *OPTIONS]
 
 
 def case(result):
@@ -79,7 +90,7 @@ def updated(text):
 
 
 if __name__ == "__main__":
-    command = [sys.executable, "-m", "smtsem", *PROVE, *sys.argv[1:]]
+    command = [sys.executable, "-m", "smtsem", *arguments(), *sys.argv[1:]]
     if sys.argv[1:] != ["--tables"] and (status := subprocess.run(command, cwd=ROOT).returncode):
         sys.exit(status)
     for page in PAGES:

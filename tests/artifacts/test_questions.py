@@ -16,9 +16,12 @@ DPP = (ROOT / "docs/questions/dpp-reduction.md").read_text()
 FORMS = re.search(r"```llvm\n(.*?)```", DPP, re.DOTALL)[1]
 
 
-def test_proofs_has_every_spec():
-    specs = {str(path.relative_to(ROOT)): digest(path.read_text()) for path in (ROOT / "specs").rglob("*.spec")}
-    assert json.loads((ROOT / "proofs/manifest.json").read_text())["sources"] == specs, HINT
+def test_proofs_has_what_the_pages_cite_as_it_is_today():
+    manifest = json.loads((ROOT / "proofs/manifest.json").read_text())
+    files, names = map(set, zip(*UPDATE["cited"](), strict=True))
+    assert {each["file"] for each in manifest["results"]} == files, HINT
+    assert {each["name"].partition("[")[0] for each in manifest["results"]} == names, HINT
+    assert manifest["sources"] == {name: digest((ROOT / name).read_text()) for name in manifest["sources"]}, HINT
 
 
 @pytest.mark.parametrize("page", UPDATE["PAGES"], ids=lambda page: page.name)
