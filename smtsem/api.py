@@ -57,7 +57,7 @@ def _given(options: CheckOptions) -> CheckOptions:
 
 
 def _source(file: File) -> Source:
-    return loading.from_text(*file) if isinstance(file, Source) else loading.load(os.fspath(file))
+    return loading.from_text(file.name, file.text) if isinstance(file, Source) else loading.load(os.fspath(file))
 
 
 def _request(options: CheckOptions) -> Request:
@@ -104,4 +104,4 @@ def _run(plan: Plan, options: CheckOptions) -> Document:
             if not isinstance(answer, Result):
                 raise answer
             results.append(answer)
-    return document(results)
+    return document(results, passed_over=plan.passed_over)

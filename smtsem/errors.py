@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 
@@ -11,6 +11,8 @@ class Source(NamedTuple):
 
     name: str
     text: str
+    imports: tuple[Source, ...] = ()
+    """The files that it imports, directly or not, as they were when it was loaded. They go wherever it goes."""
 
 
 class Location(NamedTuple):
@@ -55,6 +57,22 @@ class Unsupported(SmtsemError):
 
 class NeedsSize(SmtsemError):
     """The code has no meaning until the wave size is fixed."""
+
+
+class PassedOver(NamedTuple):
+    """A file or a function among the inputs that no check covers."""
+
+    file: str
+    name: str | None
+    reason: str
+
+
+PassOver = Callable[[PassedOver], None]
+"""Is told of each."""
+
+
+def ignore(_passed_over: PassedOver) -> None:
+    """A `PassOver` for callers that want the rewrites alone."""
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -68,7 +68,7 @@ def command(
     """Run opt or mlir-opt on generated programs, or on mutants of the seed files, and check what it does.
 
     Each failing program is reduced, and failures are grouped by cause. To resume, give the same --out; the other
-    options are remembered. Exit status: 1 if something was found, and otherwise 0.
+    options are remembered. Exit status: 1 if something was found, 3 if no trial was decided, and otherwise 0.
     """
     setup, version = _setup(out, **given)
     if show is not None:
@@ -80,7 +80,14 @@ def command(
         terminal.write_json(report.document(folder, not finished))
     else:
         terminal.write(report.summary(folder))
-    return int(bool(folder.groups)) if finished else 128 + signal.SIGINT
+    if not finished:
+        return 128 + signal.SIGINT
+    if folder.groups:
+        return 1
+    if not folder.outcomes["proved"]:
+        print("smtsem: no trial was proved or refuted, so this hunt shows nothing about the passes", file=sys.stderr)
+        return 3
+    return 0
 
 
 def _setup(out: str, seeds: tuple[str, ...], lanes: tuple[Size, ...], **rest: Any) -> tuple[Setup, str]:

@@ -9,7 +9,7 @@ import click
 
 from smtsem.cli import options, session, terminal
 from smtsem.driver.planning import Request, plan_check
-from smtsem.report import data, matrix
+from smtsem.report import matrix
 from smtsem.workers.executor import Workers
 
 
@@ -39,19 +39,19 @@ def command(
         traces=bool(html),
         vary=tuple(dict.fromkeys(vary)),
     )
-    findings = session.collect(plan_check(paths, request), workers)
-    results = findings.results
+    plan = plan_check(paths, request)
+    findings = session.collect(plan, workers)
+    results, gaps = findings.results, matrix.gaps_in(findings.results, plan.jobs)
     if not results and findings.errors:
         return findings.status
     if output == "json":
-        document = data.document(results, findings.errors, findings.interrupted)
-        terminal.write_json({**document, "matrix": matrix.data(results)})
+        terminal.write_json({**findings.document, "matrix": matrix.data(results, gaps)})
     elif output == "markdown":
-        terminal.write(matrix.markdown(results, len(findings.errors)))
+        terminal.write(matrix.markdown(results, len(findings.errors), gaps))
     else:
-        terminal.write(matrix.text(results, terminal.has_colour(sys.stdout), len(findings.errors)))
+        terminal.write(matrix.text(results, terminal.has_colour(sys.stdout), len(findings.errors), gaps))
     if html and results:
         from smtsem.report import html as pages
 
-        terminal.write_page(html, pages.matrices(results))
+        terminal.write_page(html, pages.matrices(results, gaps))
     return findings.status

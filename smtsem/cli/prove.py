@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
 from smtsem.cli import options, session, terminal
 from smtsem.driver.planning import Request
-from smtsem.report import data, style
+from smtsem.driver.result import Result
+from smtsem.report import style
 from smtsem.tools.proofs.proof import Limits
 from smtsem.workers.executor import Workers
+
+if TYPE_CHECKING:
+    from smtsem.tools.proofs.proving import Proving
 
 
 @click.command("prove")
 @click.argument("paths", metavar="FILE|DIR|-...", nargs=-1, required=True)
 @click.option("--out", metavar="DIR", required=True, help="The folder to write. Other files in it are left alone.")
-@click.option("--force", is_flag=True, help="Also replace proofs in DIR that were edited, or are of other files.")
+@click.option("--force", is_flag=True, help="Also replace proofs in DIR that were edited, or are of other rewrites.")
 @click.option(
     "--rlimit",
     metavar="N",
@@ -54,17 +61,20 @@ def command(
     if not out:
         raise click.BadParameter("it is empty.", param_hint="--out")
     proving = Proving(paths, request, Limits(rlimit, max_size), out, force)
-    listing, findings = session.View(output, brief=True).listing(), session.Findings()
-    for error in proving.plan.errors:
-        findings.add_error(error)
-    if not findings.errors:
-        with proving.at_root():
-            show = None if output == "json" else lambda result: terminal.write(listing.entry(result))
-            findings = session.collect(proving.plan, workers, show)
+    listing = session.View(output, brief=True).listing()
+
+    def show(result: Result) -> None:
+        if output != "json" and proving.is_asked_for(result):
+            terminal.write(listing.entry(result))
+
+    findings = session.collect(replace(proving.plan, jobs=[]) if proving.plan.errors else proving.plan, workers, show)
     # A folder that left out a result would pass for the whole.
     written = 0 if findings.errors or findings.interrupted else proving.write(findings.results)
+    if written:
+        _report_kept(proving, findings.results)
+    findings.results = list(filter(proving.is_asked_for, findings.results))
     if output == "json":
-        terminal.write_json(data.document(findings.results, findings.errors, findings.interrupted))
+        terminal.write_json(findings.document)
     elif findings.results:
         terminal.write(listing.summary(findings.results, len(findings.errors)))
     if not written:
@@ -72,3 +82,10 @@ def command(
     elif output == "text":
         terminal.write(f"{style.count(written, 'file')} in {style.printable(out)}; start at README.md\n")
     return findings.status
+
+
+def _report_kept(proving: Proving, results: Sequence[Result]) -> None:
+    if kept := sum(not proving.is_asked_for(result) for result in results):
+        print(f"smtsem: the folder keeps {style.count(kept, 'other result')}, checked again", file=sys.stderr)
+    for result in proving.changed(results):
+        print(f"smtsem: {style.printable(style.title(result))} is now {result.verdict}", file=sys.stderr)

@@ -18,7 +18,8 @@ from smtsem.tools.proofs.rechecking import Finding, Recheck, Report, State
 from smtsem.workers.executor import Executor, Workers
 
 VERSION = 1
-_TONES = {"good": "green", "reworded": "yellow", "open": "yellow"}
+_DERIVED = ("good", "reworded", "unverified")
+_TONES = {"good": "green", "reworded": "yellow", "unverified": "yellow", "open": "yellow"}
 
 
 @click.command("recheck")
@@ -30,7 +31,7 @@ _TONES = {"good": "green", "reworded": "yellow", "open": "yellow"}
     type=click.Path(exists=True, file_okay=False),
     help="Where the inputs are now. By default they are sought around DIR, then in the working folder.",
 )
-@click.option("--strict", is_flag=True, help="Fail on obligations that another release worded differently.")
+@click.option("--strict", is_flag=True, help="Fail on what another version wrote differently.")
 @click.option(
     "--timeout",
     metavar="SECONDS",
@@ -99,7 +100,7 @@ def _lines(report: Report, brief: bool, colour: bool) -> Iterator[str]:
 
 def _basis(finding: Finding) -> str:
     proof = finding.result
-    if not isinstance(proof, Proof) or finding.state not in ("good", "reworded"):
+    if not isinstance(proof, Proof) or finding.state not in _DERIVED:
         return ""
     if not proof.holds:
         return f": {proof.verdict}, {'replayed' if proof.verdict == 'refuted' else 'so there is nothing to check'}"
@@ -124,7 +125,7 @@ def _strength(proof: Proof) -> str:
 
 def _summary(report: Report) -> Iterator[str]:
     results = [finding.result for finding in report.findings if finding.result]
-    sound = [each.result for each in report.findings if each.state in ("good", "reworded")]
+    sound = [each.result for each in report.findings if each.state in _DERIVED]
     strengths = Counter(_strength(proof) for proof in sound if isinstance(proof, Proof) and proof.holds)
     yield from (f"{style.count(number, 'proof')} {words}" for words, number in sorted(strengths.items()))
     yield from (f"{style.count(number, 'script')} unsatisfiable in {name}" for name, number in report.scripts.items())

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import click
 
@@ -15,8 +16,8 @@ from smtsem.driver.jobs import preload
 from smtsem.driver.planning import Plan, Request
 from smtsem.driver.result import Result, exit_status
 from smtsem.driver.siblings import with_siblings
-from smtsem.errors import SmtsemError
-from smtsem.report import data
+from smtsem.errors import PassedOver, SmtsemError
+from smtsem.report import data, style
 from smtsem.report.listing import Listing, Markdown, Text
 from smtsem.workers.executor import Executor, Workers
 
@@ -65,6 +66,11 @@ class Findings:
     results: list[Result] = field(default_factory=list)
     errors: list[SmtsemError] = field(default_factory=list)
     interrupted: bool = False
+    passed_over: Sequence[PassedOver] = ()
+
+    @property
+    def document(self) -> data.Document:
+        return data.document(self.results, self.errors, self.interrupted, self.passed_over)
 
     @property
     def status(self) -> int:
@@ -88,9 +94,17 @@ class Findings:
             print("smtsem: interrupted; these are the results so far", file=sys.stderr)
 
 
+def _name(passed_over: Sequence[PassedOver]) -> None:
+    for (file, reason), group in groupby(passed_over, lambda each: (each.file, each.reason)):
+        names = ", ".join(each.name for each in group if each.name)
+        what = f"{names} in {file}" if names else file
+        print(style.printable(f"smtsem: passed over {what}: {reason}"), file=sys.stderr)
+
+
 def collect(plan: Plan, workers: Workers, show: Callable[[Result], None] | None = None) -> Findings:
     """Runs the jobs under a progress bar, and passes each result to `show`. Ctrl-C ends it early."""
-    findings = Findings()
+    findings = Findings(passed_over=plan.passed_over)
+    _name(plan.passed_over)
     for error in plan.errors:
         findings.add_error(error)
     try:
@@ -120,7 +134,7 @@ def present(plan: Plan, workers: Workers, view: View, cross_check: bool = False)
     if view.output == "json":
         findings = collect(plan, workers)
         if findings.results or not findings.errors:
-            terminal.write_json(data.document(findings.results, findings.errors, findings.interrupted))
+            terminal.write_json(findings.document)
     else:
         listing = view.listing()
         findings = collect(plan, workers, lambda result: terminal.write(listing.entry(result)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 
 import click
 
@@ -17,6 +18,8 @@ from smtsem.tools.uniformity import audit, report
 from smtsem.tools.uniformity.survey import Survey, SurveyTask
 from smtsem.workers.executor import Executor, Workers
 
+_NOT_AUDITED = "not audited: opt printed no analysis of this function"
+
 
 @click.command("uniformity")
 @click.argument("path", metavar="FILE|-")
@@ -28,7 +31,7 @@ from smtsem.workers.executor import Executor, Workers
 def command(path: str, audited: bool, tool: str | None, as_json: bool, request: Request, workers: Workers) -> int:
     """Say for each value in LLVM IR or MLIR whether all the lanes that compute it together get the same result.
 
-    Exit status: 1 if the audit finds a value that LLVM wrongly calls uniform, 3 if some value is undecided.
+    Exit status: 1 if the audit finds a value that LLVM wrongly calls uniform, 3 if one is undecided or not audited.
     """
     if tool and not audited:
         raise click.UsageError("--tool has no effect without --audit.")
@@ -43,7 +46,10 @@ def command(path: str, audited: bool, tool: str | None, as_json: bool, request: 
             if not isinstance(answer, Survey):
                 outcome.add_error(answer)
                 continue
-            rows.append((answer, llvm.claims(answer.name) if llvm else None))
+            claims = llvm.claims(answer.name) if llvm else None
+            if llvm and not claims and not answer.failure:
+                answer = replace(answer, failure=_NOT_AUDITED)
+            rows.append((answer, claims))
             if not as_json:
                 terminal.write(report.text(*rows[-1], colour))
     if rows and as_json:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from smtsem.driver import enriching
@@ -46,6 +46,13 @@ class Job:
     @property
     def seconds(self) -> float:
         return self.options.timeout + _GRACE_SECONDS
+
+    def missing(self, sizes: Collection[object]) -> tuple[Size, ...]:
+        """The sizes that it answers for, and that results at `sizes` leave out."""
+        if self.lanes is None:
+            return () if "all" in sizes else tuple(size for size in USUAL_SIZES if size not in sizes)
+        # A refutation for "all" is reported at the size of its counterexample.
+        return () if self.lanes in sizes or (self.lanes == "all" and sizes) else (self.lanes,)
 
     def run(self) -> Iterator[Answer | Split]:
         try:

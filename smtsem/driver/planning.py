@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from smtsem.driver.jobs import Job
 from smtsem.driver.result import Size
-from smtsem.errors import InputError, SmtsemError, Source
+from smtsem.errors import InputError, PassedOver, SmtsemError, Source
 from smtsem.frontends.loading import files_in, load
 from smtsem.frontends.reading import Reading, is_selected, require_matches, varied
-from smtsem.frontends.registry import EXTENSIONS, one_of
+from smtsem.frontends.registry import EXTENSIONS, language, one_of
 from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
 
@@ -42,12 +42,15 @@ class Plan:
 
     jobs: list[Job]
     errors: list[SmtsemError] = field(default_factory=list)
+    passed_over: list[PassedOver] = field(default_factory=list)
 
 
 def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
     """The jobs for files, folders, `-` and texts."""
     plan = Plan([])
     names: list[str] = []
+    passed_over: dict[PassedOver, None] = {}
+    imported = {os.path.abspath(each.name) for used in request.settings.libraries for each in (used, *used.imports)}
     for item, named in _expand(inputs):
         try:
             source = load(item) if isinstance(item, str) else item
@@ -56,13 +59,35 @@ def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
                     raise InputError(f"nothing to check in {reading.source.name}", hint=_PAIRS)
                 names += [rewrite.name for rewrite in reading.rewrites]
                 plan.jobs.extend(jobs_for(reading, request))
+                passed_over.update(dict.fromkeys(_passed_over(reading, request)))
+            imported.update(os.path.abspath(each.name) for each in source.imports)
         except SmtsemError as error:
             plan.errors.append(error)
+    plan.passed_over.extend(each for each in passed_over if each.name or os.path.abspath(each.file) not in imported)
     if not plan.errors:
         if not names:
             raise InputError("nothing to check", hint=_PAIRS)
+        for pattern in request.only:
+            _require_a_verdict(pattern, names, plan.passed_over)
         require_matches(request.only, names)
     return plan
+
+
+def _require_a_verdict(pattern: str, names: Sequence[str], passed_over: Sequence[PassedOver]) -> None:
+    if not any(is_selected(name, [pattern]) for name in names):
+        for file, name, reason in passed_over:
+            if name and is_selected(name, [pattern]):
+                raise InputError(f"'{name}' in {file} gets no verdict: {reason}")
+
+
+def _passed_over(reading: Reading, request: Request) -> Sequence[PassedOver]:
+    """With `--only`, the user has said what is to be left out."""
+    if request.only:
+        return [each for each in reading.passed_over if each.name and is_selected(each.name, request.only)]
+    if not reading.rewrites:
+        what = "transform to check" if language(reading.source) == "spec" else "functions named as src and tgt"
+        return [PassedOver(reading.source.name, None, f"it has no {what}")]
+    return reading.passed_over
 
 
 def plan_compare(before: Source, after: Source, request: Request) -> Plan:

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import os
 import re
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
-from smtsem.frontends.registry import FRONT_ENDS, has_input_extension
+from smtsem.frontends.registry import FRONT_ENDS, has_input_extension, recognise
 
 MAX_BYTES = 64 << 20
 STDIN = "<stdin>"
 
-# The little-endian UTF-32 mark begins with the UTF-16 one, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "latin_1"]
+"""Each of these reads different bytes as different characters, so no two names can become one."""
 
 
 def load(path: str) -> Source:
-    """The text of a file, or of standard input if `path` is `-`. A binary form is disassembled."""
+    """A file, or standard input if `path` is `-`, with the files that it imports."""
+    return with_imports(load_alone(path))
+
+
+def from_text(name: str, text: str) -> Source:
+    """As if a file of this name held this text."""
+    return with_imports(_cleaned(name, text))
+
+
+def load_alone(path: str) -> Source:
+    """Opens no other file. A binary form is disassembled."""
     name = STDIN if path == "-" else path
     data = _read(path)
     if len(data) > MAX_BYTES:
@@ -31,10 +38,23 @@ def load(path: str) -> Source:
     for front_end in FRONT_ENDS:
         if data.startswith(front_end.magic):
             return Source(name, front_end.to_text(data, name))
-    return from_text(name, _decode(name, data))
+    return _cleaned(name, _decode(name, data))
 
 
-def from_text(name: str, text: str) -> Source:
+def _imported(path: str) -> Source | None:
+    return load_alone("./-" if path == "-" else path)._replace(name=path) if os.path.isfile(path) else None
+
+
+def with_imports(source: Source, fetch: Callable[[str], Source | None] = _imported) -> Source:
+    """`fetch` gives the file at a path, if there is one. Only a spec imports."""
+    if "import" not in source.text or not (front_end := recognise(source)) or front_end.name != "spec":
+        return source
+    from smtsem.lowering.speclang import modules
+
+    return source._replace(imports=tuple(module.source for module in modules.load(source, fetch).with_imports()[1:]))
+
+
+def _cleaned(name: str, text: str) -> Source:
     """`text` without a byte order mark, and with every line ended by one newline.
 
     Text that is copied from a web page has no-break spaces. Outside quotes they become plain ones.
@@ -46,13 +66,20 @@ def from_text(name: str, text: str) -> Source:
 
 
 def files_in(folder: str) -> list[str]:
-    """The files at any depth that have one of our extensions, sorted. Hidden ones are left out."""
+    """The files at any depth that have one of our extensions, sorted. Hidden ones are left out.
+
+    Links are followed, and a folder that is reached twice counts once.
+    """
 
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot read {error.filename}: {error.strerror}")
 
-    found = []
-    for parent, folders, files in os.walk(folder, onerror=refuse):
+    found, visited = [], set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [
             os.path.join(parent, name)
@@ -84,30 +111,19 @@ def _similar_file(path: str) -> str:
 
 
 def _decode(name: str, data: bytes) -> str:
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8":
-            raise InputError(f"{name} is not valid {encoding.upper()}: {error.reason}") from None
-        # An 8-bit code page. This reading keeps different bytes different, so no two names can become one.
-        text = data.decode("latin-1")
+    text = _text(data)
     if (zero := text.find("\0")) >= 0:
         if text.count("\0") > 1:
-            raise InputError(f"{name} is not a text file, nor LLVM bitcode")
+            raise InputError(f"{name} is not a text file, nor a binary form that smtsem reads")
         line, column = text.count("\n", 0, zero) + 1, zero - text.rfind("\n", 0, zero)
-        raise InputError("a NUL character in the text", Location(from_text(name, text), line, column))
+        raise InputError("a NUL character in the text", Location(_cleaned(name, text), line, column))
     return text
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 without a mark shows in that every other byte of ASCII text is zero.
-    even, odd = data[0:8:2], data[1:8:2]
-    if len(data) >= 8 and all(even) and not any(odd):
-        return "utf-16-le"
-    if len(data) >= 8 and all(odd) and not any(even):
-        return "utf-16-be"
-    return "utf-8"
+def _text(data: bytes) -> str:
+    if data.count(0) <= 1:  # UTF-16 would pass for UTF-8 with a NUL in every other place.
+        with suppress(UnicodeDecodeError):  # Importing the library takes longer than a small check.
+            return data.decode()
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False).best())

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from smtsem.errors import InputError, Source, did_you_mean
+from smtsem.errors import InputError, PassedOver, Source, did_you_mean
 from smtsem.frontends.registry import front_end, language
 from smtsem.ir.problem import Rewrite, Settings
 
@@ -20,35 +20,40 @@ class Reading:
     source: Source
     settings: Settings = field(hash=False)
     after: Source | None = None
-    occasion: bytes = b""
-    """Keeps readings of the same texts apart if those may import a file, which can change while a process lives."""
-
-    def __post_init__(self) -> None:
-        specs = [*self.settings.libraries, *[self.source] * (language(self.source) == "spec")]
-        if not self.occasion and any("import" in each.text for each in specs):
-            object.__setattr__(self, "occasion", os.urandom(16))
 
     @property
     def rewrites(self) -> Sequence[Rewrite]:
-        return _read(self)
+        return _read(self).rewrites
+
+    @property
+    def passed_over(self) -> Sequence[PassedOver]:
+        return _read(self).passed_over
 
     def under(self, variants: Mapping[str, str]) -> Reading:
         """The same, with these variants selected too."""
         return replace(self, settings=replace(self.settings, variants={**self.settings.variants, **variants}))
 
 
+class _Read(NamedTuple):
+    rewrites: tuple[Rewrite, ...]
+    passed_over: Sequence[PassedOver] = ()
+
+
 # A forked worker inherits the cache, so a file is usually parsed once.
 @functools.lru_cache(maxsize=64)
-def _read(reading: Reading) -> tuple[Rewrite, ...]:
+def _read(reading: Reading) -> _Read:
     source, after = reading.source, reading.after
     kind, reader = language(source), front_end(source).reader
     if after is None:
-        return _labelled(reader.read(source, reading.settings), reading.settings)
+        passed_over: list[PassedOver] = []
+        return _Read(
+            _labelled(reader.read(source, reading.settings, passed_over.append), reading.settings), passed_over
+        )
     if "spec" in (kind, language(after)):
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
     if kind != language(after):
         raise InputError(f"{source.name} and {after.name} are not in the same language")
-    return _labelled(reader.compare(source, after, reading.settings), reading.settings)
+    return _Read(_labelled(reader.compare(source, after, reading.settings), reading.settings))
 
 
 def _labelled(rewrites: Iterable[Rewrite], settings: Settings) -> tuple[Rewrite, ...]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
-from smtsem.errors import InputError, Source
+from smtsem.errors import InputError, PassOver, Source
 
 if TYPE_CHECKING:
     from smtsem.ir.problem import Rewrite, Settings
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 class Reader(Protocol):
     """The module `reader` of a front end."""
 
-    def read(self, source: Source, settings: Settings) -> Iterable[Rewrite]:
-        """The rewrites that one file states."""
+    def read(self, source: Source, settings: Settings, pass_over: PassOver) -> Iterable[Rewrite]:
+        """The rewrites that one file states. `pass_over` is told of the code in it that they do not cover."""
 
     def compare(self, before: Source, after: Source, settings: Settings) -> Iterable[Rewrite]:
         """A rewrite for each function of two files. A spec holds both sides, so its reader has none of this."""
@@ -73,13 +73,19 @@ FRONT_ENDS = (
 EXTENSIONS = {extension: front_end for front_end in FRONT_ENDS for extension in front_end.extensions}
 
 
-def front_end(source: Source) -> FrontEnd:
+def recognise(source: Source) -> FrontEnd | None:
     """Goes by the extension, in either case, and failing that by the first line that only one language has."""
     if known := EXTENSIONS.get(_extension(source.name)):
         return known
     openings = "|".join(f"(?P<{each.name}>{each.opening})" for each in FRONT_ENDS)
     if found := re.search(rf"(?m)^[ \t]*(?:{openings})", source.text):
         return next(each for each in FRONT_ENDS if found[each.name] is not None)
+    return None
+
+
+def front_end(source: Source) -> FrontEnd:
+    if known := recognise(source):
+        return known
     if not source.text.strip():
         raise InputError(f"{source.name} is empty")
     extensions = one_of([each.extensions[0] for each in FRONT_ENDS])

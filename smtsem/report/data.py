@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from smtsem.driver.result import Result, Size
-from smtsem.errors import SmtsemError
+from smtsem.errors import PassedOver, SmtsemError
 from smtsem.ir.problem import Active, Verdict
 
 VERSION = 1
@@ -46,20 +46,33 @@ class ErrorData(TypedDict):
     hint: str
 
 
+class PassedOverData(TypedDict):
+    file: str
+    name: str | None
+    reason: str
+
+
 class Document(TypedDict):
     version: int
     results: list[ResultData]
     errors: list[ErrorData]
     interrupted: bool
+    passed_over: list[PassedOverData]
 
 
-def document(results: Iterable[Result], errors: Iterable[SmtsemError] = (), interrupted: bool = False) -> Document:
+def document(
+    results: Iterable[Result],
+    errors: Iterable[SmtsemError] = (),
+    interrupted: bool = False,
+    passed_over: Iterable[PassedOver] = (),
+) -> Document:
     """What `--json` prints."""
     return {
         "version": VERSION,
         "results": [result_data(result) for result in results],
         "errors": [_error_data(error) for error in errors],
         "interrupted": interrupted,
+        "passed_over": [{"file": file, "name": name, "reason": reason} for file, name, reason in passed_over],
     }
 
 

@@ -20,13 +20,16 @@ def listing(results: Sequence[Result]) -> str:
     return _page(results, [] if alone else tables, matrix.caveats(results))
 
 
-def matrices(results: Sequence[Result]) -> str:
+def matrices(results: Sequence[Result], gaps: Sequence[matrix.Gap] = ()) -> str:
     def links(cell: matrix.Cell) -> list[Link]:
-        return [_link(label, place, results[place]) for label, place in cell.parts]
+        return [
+            Link(label, None, "yellow") if place is None else _link(label, place, results[place])
+            for label, place in cell.parts
+        ]
 
     tables = [
         Table(table.file, table.header, [(name, list(map(links, cells))) for name, cells in table.rows.items()])
-        for table in matrix.tables(results)
+        for table in matrix.tables(results, gaps)
     ]
     return _page(results, tables, matrix.notes(results))
 

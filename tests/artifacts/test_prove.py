@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import z3
 
+from smtsem.errors import Source
 from smtsem.kernel.terms import rules
 from smtsem.tools.proofs import evidence, lemmas, sources
 from tests.artifacts.folders import SPEC, contents, edit, edit_json, prove, recheck
@@ -158,7 +159,8 @@ def test_imports_and_libraries_are_copied_and_watched(without_lemmas, tmp_path, 
 
 
 def test_the_definitions_include_helpers_and_operations_that_fold_to_a_constant():
-    found = sources.definitions(["call i32 @llvm.amdgcn.wavefrontsize()"], ["memref.assume_alignment"])
+    source = Source("a.ll", "call i32 @llvm.amdgcn.wavefrontsize()")
+    found = sources.definitions(source, (), ["memref.assume_alignment"]).built_in
     assert {"amdgcn.wavefrontsize", "memref:is_aligned", "memref.assume_alignment.no_result"} <= set(found)
     assert all(sources.definition(name) == text for name, text in found.items())
 

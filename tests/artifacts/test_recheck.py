@@ -219,7 +219,11 @@ def test_another_release_may_word_an_obligation_differently():
     mend_hashes()
     claim_release()
     note = "reworded: this smtsem derives another obligation; both were put to the solver"
-    assert recheck() == (0, {"drop": note})
+    status, found = recheck()
+    assert (status, found.pop("drop")) == (0, note)
+    assert {path: said.partition(":")[0] for path, said in found.items()} == dict.fromkeys(
+        ["a/drop.smt2", "manifest.json"], "unverified"
+    )
     assert recheck("--strict")[0] == 1
 
 

@@ -40,10 +40,11 @@ def test_a_code_page_keeps_different_names_different(tmp_path):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"\x7fELF\x02\x01\x01\0\0\0", "not a text file"),
+        (b"\x7fELF\x02\x01\x01" + bytes(9), "not a text file"),
         (b"ML\xefR\x0d", "MLIR bytecode"),
         (b"one\ntw\0o\n", ":2:3: a NUL character"),
-        (codecs.BOM_UTF16_LE + b"a\0b", "not valid UTF-16"),
+        (b"one\ntw\0oo\n", ":2:3: a NUL character"),
+        (TEXT.encode("utf-16")[:-1], "not a text file"),
     ],
 )
 def test_what_is_not_text_is_refused_by_name(tmp_path, data, cause):

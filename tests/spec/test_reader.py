@@ -3,6 +3,7 @@ import re
 import pytest
 
 from smtsem.errors import InputError, Source
+from smtsem.frontends.loading import from_text
 from smtsem.frontends.spec.reader import read
 from smtsem.ir.problem import Input, Settings
 from smtsem.ir.types import F16, I8, I32, Vector
@@ -105,11 +106,11 @@ def test_imports(tmp_path):
     (tmp_path / "sub/a.spec").write_text('import "b.spec"\nshared u: i8\nop f() -> i8 { return u + N }')
     (tmp_path / "sub/b.spec").write_text("const N = 0")
     text = 'import "sub/a.spec"\nshared u: i32\nconst N = 5\ntransform t() { source { use(f(), u) }; target { } }'
-    main = Source(str(tmp_path / "main.spec"), text)
+    main = from_text(str(tmp_path / "main.spec"), text)
     assert execute(read(main, Settings())[0].build(4)).observations[0].args == (0, 0)
     (tmp_path / "sub/b.spec").write_text('import "a.spec"')
     with pytest.raises(InputError, match="imports this file in turn"):
-        read(main, Settings())
+        from_text(main.name, text)
 
 
 @pytest.mark.parametrize("stem", library_files())

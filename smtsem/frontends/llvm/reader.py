@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from smtsem.errors import Location, Source, did_you_mean
+from smtsem.errors import Location, PassOver, Source, did_you_mean, ignore
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm import target
 from smtsem.frontends.llvm.fingerprint import has_same_contents, is_unchanged
@@ -15,30 +14,38 @@ from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.program import LOCAL_LINKAGES
 from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.problem import Problem, Rewrite, Settings
+from smtsem.lowering import pairs
 from smtsem.lowering.limits import bounded_stack
 
-_PAIRED = re.compile(r"@(src|tgt)([0-9_.].*)?")
 _DISCARDABLE = (*LOCAL_LINKAGES, "linkonce", "linkonce_odr", "available_externally")
 
 
-def read(source: Source, settings: Settings) -> list[Rewrite]:
-    """One rewrite for each of @src and @tgt, @src_x and @tgt_x, @src1 and @tgt1."""
+def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> list[Rewrite]:
+    """One rewrite for each pair of functions that are named as src and tgt."""
     module = parse(source)
-    functions, rewrites = module.definitions, []
-    for name, function in functions.items():
-        if not (match := _PAIRED.fullmatch(name)):
-            continue
-        other = f"@{'tgt' if match[1] == 'src' else 'src'}{match[2] or ''}"
-        if other not in functions:
-            hint = did_you_mean(other, functions.keys() - {name})
-            raise module.file.error(f"{name} has no {other} to go with it", function.at, hint)
-        if match[1] == "src":
-            if function.signature != functions[other].signature:
-                found, wanted = s.spell(functions[other].signature), s.spell(function.signature)
-                message = f"{other} has type {found}, but {name} has type {wanted}"
-                raise module.file.error(message, functions[other].at)
-            rewrites.append(_rewrite(module, function, module, functions[other], settings))
+    functions = {_bare(name): function for name, function in module.definitions.items()}
+
+    def references(name: str) -> list[str]:
+        return [_bare(token) for token in module.file.tokens(*module.spans[functions[name].name]) if token[:1] == "@"]
+
+    pairing, rewrites = pairs.pair(functions, references), []
+    for name, side in pairing.sides.items():
+        function, other = functions[name], functions.get(side.partner)
+        if not other:
+            hint = did_you_mean(f"@{side.partner}", module.definitions.keys() - {function.name})
+            raise module.file.error(f"{function.name} has no @{side.partner} to go with it", function.at, hint)
+        if side.is_source:
+            if function.signature != other.signature:
+                found, wanted = s.spell(other.signature), s.spell(function.signature)
+                message = f"{other.name} has type {found}, but {function.name} has type {wanted}"
+                raise module.file.error(message, other.at)
+            rewrites.append(_rewrite(module, function, module, other, settings))
+    pairing.report(source.name, pass_over)
     return rewrites
+
+
+def _bare(name: str) -> str:
+    return name[1:].strip('"')
 
 
 def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from smtsem.errors import InputError, Source, Unsupported, did_you_mean
+from smtsem.errors import InputError, PassOver, Source, Unsupported, did_you_mean, ignore
 from smtsem.frontends.mlir import signature
 from smtsem.frontends.mlir.launch import source_launch
 from smtsem.frontends.mlir.parser import parse
@@ -25,29 +24,33 @@ from smtsem.lowering.fastmath import FastMath, Licences, attempt
 from smtsem.lowering.launch import Dispatch
 from smtsem.lowering.limits import bounded_stack
 from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.pairs import AFFIXED, pair
 from smtsem.lowering.speclang.library import Library
 
-_SOURCE_NAME = re.compile(r"src(?P<suffix>[_.0-9].*|)|(?P<prefix>.+[_.])src")
-_TARGET_NAME = re.compile(r"tgt(?P<suffix>[_.0-9].*|)|(?P<prefix>.+[_.])tgt")
 
-
-def read(source: Source, settings: Settings) -> list[Rewrite]:
-    """One rewrite for each `@src` and `@tgt`, `@src_name` and `@tgt_name`, or `@name_src` and `@name_tgt`."""
-    pairs = []
+def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> list[Rewrite]:
+    """One rewrite for each pair of functions that are named as src and tgt."""
+    found = []
     for part in parse(source):
-        defined = functions(part)
+        defined, named = functions(part), defaultdict(list)
         for function in defined:
-            if match := _SOURCE_NAME.fullmatch(function.name):
-                pairs.append((function, _partner(function, match, "tgt", defined)))
-            elif match := _TARGET_NAME.fullmatch(function.name):
-                _partner(function, match, "src", defined)
-    return _rewrites(pairs, settings)
+            named[function.name].append(function)
+        pairing = pair(named, partial(_references, named), always=AFFIXED)
+        for function in defined:
+            if side := pairing.sides.get(function.name):
+                partner = _partner(function, side.partner, named.get(side.partner, []), defined)
+                if side.is_source:
+                    found.append((function, partner))
+        pairing.report(source.name, pass_over)
+    return _rewrites(found, settings)
 
 
-def _partner(function: Symbol, match: re.Match[str], role: str, defined: Sequence[Symbol]) -> Symbol:
-    """The function with the other role's name: in the same module, or else the only one in this part of the file."""
-    name = f"{match['prefix'] or ''}{role}{match['suffix'] or ''}"
-    named = [other for other in defined if other.name == name]
+def _references(named: Mapping[str, Sequence[Symbol]], name: str) -> list[str]:
+    return [reference for function in named[name] for reference in function.references()]
+
+
+def _partner(function: Symbol, name: str, named: Sequence[Symbol], defined: Sequence[Symbol]) -> Symbol:
+    """Of the functions with this name, the one in the same module, or else the only one in this part of the file."""
     found = [other for other in named if other.parent is function.parent] or named
     if len(found) != 1:
         hint = did_you_mean(name, (other.name for other in defined if other is not function and other.name != name))

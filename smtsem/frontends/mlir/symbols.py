@@ -64,6 +64,10 @@ class Symbol:
             found = found.members.get(name) if found else None
         return found
 
+    def references(self) -> list[str]:
+        """The names of the symbols that its own text mentions."""
+        return [each[1:].strip('"') for each in _REFERENCE.findall(str(self._own_text())) if each[0] == "@"]
+
     def text(self) -> list[object]:
         """Its text, with that of all that it refers to, the attributes of its modules and its entry points."""
         found: list[object] = [module.op.attributes for module in self.modules]

@@ -8,7 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import cast, get_args
 
-from smtsem.errors import InputError, Location, NeedsSize, SmtsemError, Source, Unsupported, did_you_mean
+from smtsem.errors import (
+    InputError,
+    Location,
+    NeedsSize,
+    PassOver,
+    SmtsemError,
+    Source,
+    Unsupported,
+    did_you_mean,
+    ignore,
+)
 from smtsem.frontends.spec.transforms import Instance
 from smtsem.ir.problem import Active, Rewrite, Settings, Verdict
 from smtsem.ir.types import I1, MAX_LANES
@@ -24,7 +34,7 @@ from smtsem.lowering.speclang.modules import Module, load
 from smtsem.lowering.speclang.parser import distinct
 
 
-def read(source: Source, settings: Settings) -> list[Rewrite]:
+def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> list[Rewrite]:
     module = load(source)
     library = Library(settings, None, settings.chip, module)
     rewrites: list[Rewrite] = []

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from smtsem.errors import InputError, Location, Source, did_you_mean
+from smtsem.errors import InputError, Source, did_you_mean
 from smtsem.lowering.speclang import syntax as s
 from smtsem.lowering.speclang.limits import MAX_DEPTH
 from smtsem.lowering.speclang.parser import distinct, parse
@@ -58,39 +58,41 @@ class Module:
         return [f.definition for f in map(self.own, list(self.definitions)) if f and isinstance(f.definition, s.Op)]
 
 
-def load(source: Source, importers: tuple[str, ...] = (), seen: dict[str, Module] | None = None) -> Module:
-    """Parses a user's file, and those that it imports."""
-    seen = {} if seen is None else seen
+def load(source: Source, fetch: Callable[[str], Source | None] | None = None) -> Module:
+    """Parses a user's file, and those that it imports.
+
+    `fetch` gives the file at a path, if there is one. By default these are the files that came with `source`.
+    """
+    return _load(source, fetch or {each.name: each for each in source.imports}.get, (), {})
+
+
+def _load(
+    source: Source, fetch: Callable[[str], Source | None], importers: tuple[str, ...], seen: dict[str, Module]
+) -> Module:
     module = Module(source)
     module.items = parse(source)
     definitions = [item for item in module.items if isinstance(item, s.Definition)]
     distinct([(each.name, each.loc) for each in definitions], "the definition")
     distinct([(item.name, item.loc) for item in module.items if isinstance(item, s.Transform)], "the transform")
     module.definitions = {each.name: each for each in definitions}
-    importers = (*importers, os.path.realpath(source.name))
+    importers = (*importers, os.path.normpath(source.name))
     for item in module.items:
         if isinstance(item, s.Import):
             path = os.path.normpath(os.path.join(os.path.dirname(source.name), item.path))
-            if not os.path.isfile(path):
-                raise InputError(f"cannot import '{item.path}': there is no file {path}", item.loc)
-            if (real := os.path.realpath(path)) in importers:
+            if path in importers:
                 raise InputError(f"'{item.path}' imports this file in turn", item.loc)
             if len(importers) > MAX_DEPTH:
                 raise InputError(f"imports are nested more than {MAX_DEPTH} deep", item.loc)
-            if real not in seen:
-                seen[real] = load(Source(path, _read(path, item.loc)), importers, seen)
-            module.imports.append(seen[real])
+            if path not in seen:
+                try:
+                    imported = fetch(path)
+                except InputError as error:
+                    raise InputError(error.message, error.loc or item.loc, error.hint) from None
+                if not imported:
+                    raise InputError(f"cannot import '{item.path}': there is no file {path}", item.loc)
+                seen[path] = _load(imported, fetch, importers, seen)
+            module.imports.append(seen[path])
     return module
-
-
-def _read(path: str, loc: Location | None = None) -> str:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}", loc) from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text", loc) from None
 
 
 @cache
@@ -100,7 +102,8 @@ def library_files() -> tuple[str, ...]:
 
 @cache
 def library_module(stem: str) -> Module:
-    source = Source(f"smtsem/library/{stem}.spec", _read(os.path.join(_FOLDER, f"{stem}.spec")))
+    with open(os.path.join(_FOLDER, f"{stem}.spec"), encoding="utf-8") as file:
+        source = Source(f"smtsem/library/{stem}.spec", file.read())
     module = Module(source, library=True)
     items = list(_ITEM.finditer(source.text))
     for item, end in zip(items, [*(item.start() for item in items), len(source.text)][1:], strict=True):

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from smtsem.errors import InputError, Source
+from smtsem.frontends.loading import from_text
 from smtsem.ir.problem import Settings
 from smtsem.tools.hunt.causes import Cause
 from smtsem.tools.hunt.setup import Setup
@@ -56,8 +57,11 @@ def saved_setup(path: str) -> tuple[Setup, str] | None:
 
 
 def _setup_from(data: dict[str, Any]) -> Setup:
-    def sources(pairs: list[list[str]]) -> tuple[Source, ...]:
-        return tuple(Source(*pair) for pair in pairs)
+    def sources(stored: list[list[Any]]) -> tuple[Source, ...]:
+        """Version 0.1.0 stored a name and a text, and left the imports on the disk."""
+        return tuple(
+            Source(name, text, sources(*rest)) if rest else from_text(name, text) for name, text, *rest in stored
+        )
 
     plain: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in data.items()}
     settings = Settings(**data["settings"] | {"libraries": sources(data["settings"]["libraries"])})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import posixpath
 import re
 from collections import defaultdict
@@ -15,7 +14,7 @@ from smtsem.kernel.solver import z3_solver
 from smtsem.report import style
 from smtsem.tools.explore import scenario
 from smtsem.tools.proofs import lemmas, sources
-from smtsem.tools.proofs.pages import Placed, Script, index, page
+from smtsem.tools.proofs.pages import Placed, Script, index, library, options, page
 from smtsem.tools.proofs.proof import CHECKED, TRUSTED, Proof
 from smtsem.tools.proofs.store import FORMAT, MANIFEST, RESET, VERSION
 
@@ -26,6 +25,8 @@ class Contents(NamedTuple):
     sources: sources.Sources
     settings: Mapping[str, Any]
     proofs: Sequence[Proof]
+    versions: Mapping[str, str] | None = None
+    """Those of `smtsem` and `z3` to name, if not today's."""
 
 
 def files(contents: Contents) -> dict[str, str]:
@@ -58,6 +59,7 @@ class _Folder:
         self._contents = contents
         self._scripts: dict[str, list[str]] = defaultdict(list)
         self._library: dict[str, str] = {}
+        self._overrides: set[sources.Override] = set()
         self._placed: list[Placed] = []
         self.files = {sources.copy_path(name): text for name, text in sorted(contents.sources.texts.items())}
 
@@ -66,9 +68,11 @@ class _Folder:
         self._scripts.update({path: lemmas.scripts(name) for name, path in self._lemmas.items()})
         inputs = [self._input(name, folder) for name, folder in _folders(contents.sources.inputs).items()]
         self.files |= {path: RESET.join(scripts) for path, scripts in self._scripts.items()}
-        if self._library:
-            self.files["library.txt"] = "\n".join(text for _, text in sorted(self._library.items()))
-        self.files["README.md"] = index(self._placed, self._lemmas, bool(self._library))
+        overrides = sorted(self._overrides)
+        if self._library or overrides:
+            self.files["library.txt"] = library(self._library, overrides)
+        notes = options(contents.settings, overrides)
+        self.files["README.md"] = index(self._placed, self._lemmas, "library.txt" in self.files, notes)
         self.files[MANIFEST] = _json(self._manifest(inputs))
 
     def _input(self, name: str, folder: str) -> dict[str, Any]:
@@ -79,14 +83,13 @@ class _Folder:
         for path in sorted({each.world for each in placed if each.world}):
             worlds = [self._world(each.proof) for each in placed if each.world == path]
             self.files[path] = _json({"version": scenario.VERSION, "results": worlds})
-        self.files[f"{folder}/README.md"] = page(placed, given.texts[name], self._lemmas)
 
-        own, libraries = given.named([name]), given.named(given.libraries)
-        imports = sorted({os.path.relpath(source.name) for source in sources.imported(own, libraries)})
-        texts = [given.texts.get(each, "") for each in (name, *imports, *given.libraries)]
-        definitions = sources.definitions(texts, {call for proof in proofs for call in proof.calls})
-        self._library |= definitions
-        return {"file": name, "page": f"{folder}/README.md", "imports": imports, "definitions": list(definitions)}
+        calls = {call for proof in proofs for call in proof.calls}
+        built_in, overrides = sources.definitions(given.named([name])[0], given.named(given.libraries), calls)
+        self._library |= built_in
+        self._overrides.update(overrides)
+        self.files[path := f"{folder}/README.md"] = page(placed, given.texts[name], self._lemmas, overrides)
+        return {"file": name, "page": path, "imports": given.imported_by(name), "definitions": list(built_in)}
 
     def _place(self, proof: Proof, folder: str, names: _Names, anchors: _Names) -> Placed:
         """The cases of one transform share their files."""
@@ -126,8 +129,7 @@ class _Folder:
         return {
             "format": FORMAT,
             "version": VERSION,
-            "smtsem": __version__,
-            "z3": z3_solver.version(),
+            **(self._contents.versions or {"smtsem": __version__, "z3": z3_solver.version()}),
             "settings": self._contents.settings,
             "root": self._contents.sources.root,
             "sources": _digests(self._contents.sources.texts),

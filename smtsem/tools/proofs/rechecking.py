@@ -6,32 +6,39 @@ and compared with the stored one, and it is the derived ones that the second sol
 
 from __future__ import annotations
 
-import contextlib
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from smtsem import __version__
-from smtsem.driver.jobs import USUAL_SIZES, Job, located
+from smtsem.driver.jobs import Job, located
 from smtsem.driver.planning import jobs_for
 from smtsem.driver.result import Result, exit_status
 from smtsem.errors import InputError, SmtsemError
-from smtsem.frontends.loading import STDIN, load
+from smtsem.frontends.loading import STDIN, load_alone
 from smtsem.frontends.reading import Reading
 from smtsem.kernel.solver import second, z3_solver
 from smtsem.report import style
-from smtsem.tools.proofs import evidence, layout, lemmas, sources, store
+from smtsem.tools.proofs import evidence, layout, lemmas, pages, sources, store
 from smtsem.tools.proofs.proof import Proof
 from smtsem.tools.proofs.proving import request_of
-from smtsem.tools.proofs.rederiving import Failure, Rederive, claimed
+from smtsem.tools.proofs.rederiving import Failure, Rederive, Rederived, Renewed, claimed
 from smtsem.workers.executor import Executor
 
-State = Literal["good", "reworded", "open", "stale", "edited", "wrong"]
+State = Literal["good", "reworded", "unverified", "open", "stale", "edited", "wrong"]
 """From best to worst."""
 
+_FAILURES = {"stale", "edited", "wrong"}
+_UNVERIFIED = {
+    ".md": "this version writes it otherwise, so only its hash was checked",
+    ".json": "this version writes it otherwise; what the results take from it was checked, but no more",
+    ".smt2": "this version writes it otherwise; the scripts that the manifest names were solved, but no more",
+}
 _GRACE_SECONDS = 3.0
 
 
@@ -57,7 +64,7 @@ class Report(NamedTuple):
 
     def status(self, strict: bool) -> int:
         states = {finding.state for finding in self.findings}
-        if states & {"stale", "edited", "wrong"} or (strict and "reworded" in states):
+        if states & _FAILURES or (strict and states & {"reworded", "unverified"}):
             return 1
         return exit_status(finding.result for finding in self.findings if finding.result) or 3 * ("open" in states)
 
@@ -100,12 +107,16 @@ class Recheck:
         if not self._same_tools:
             self._remarks.append(
                 f"written by smtsem {manifest['smtsem']} with Z3 {manifest['z3']}; this is smtsem {__version__} with Z3"
-                f" {z3_solver.version()}, so the pages are checked by their hashes alone"
+                f" {z3_solver.version()}"
             )
         names = [each["file"] for each in manifest["inputs"]]
         self._root = Path(originals) if originals else sources.find_root(folder, manifest["root"], names)
+        if self._root and not originals and _is_within(self._root, folder):
+            self._remarks.append("the originals were taken from within the folder; --sources says where others are")
         texts = {name: self._read(sources.copy_path(name)) for name in manifest["sources"]}
-        self._given = sources.Sources(manifest["root"], tuple(names), tuple(manifest["settings"]["libraries"]), texts)
+        location = os.path.abspath(manifest["root"] if os.path.isabs(manifest["root"]) else self._root or ".")
+        libraries = tuple(manifest["settings"]["libraries"])
+        self._given = sources.Sources(manifest["root"], tuple(names), libraries, texts, location)
         proved = {each["file"] for each in manifest["results"]}
         if not proved or proved != set(names) or not texts.keys() >= {*names, *self._given.libraries}:
             raise InputError(f"{os.path.join(folder, store.MANIFEST)} is damaged: its parts do not fit together")
@@ -119,19 +130,13 @@ class Recheck:
     def run(self, executor: Executor) -> Report:
         self._check_hashes()
         outdated = {each["file"]: self._outdated(each) for each in self._manifest["inputs"]}
-        copies = os.path.join(self._folder, "inputs")
-        with contextlib.chdir(copies if os.path.isdir(copies) else self._folder):
-            tasks = [task for name, why in outdated.items() for task in self._tasks(name, why)]
-            answers = executor.map([task for _, task in tasks])
-            proofs = [self._compare(*pair, answer) for pair, answer in zip(tasks, answers, strict=True)]
-            self._check_lemmas({rule for proof in proofs if proof for rule in proof.rules})
-            scripts = self._solve(executor)
-            if (
-                self._same_tools
-                and all(finding.state in ("good", "open") for finding in self._findings)
-                and all(proofs)
-            ):
-                self._compare_files([proof for proof in proofs if proof])
+        tasks = [task for name, why in outdated.items() for task in self._tasks(name, why)]
+        answers = executor.map([task for _, task in tasks])
+        proofs = [self._compare(*pair, answer) for pair, answer in zip(tasks, answers, strict=True)]
+        self._check_lemmas({rule for proof in proofs if proof for rule in proof.rules})
+        scripts = self._solve(executor)
+        if not any(finding.state in _FAILURES for finding in self._findings):
+            self._compare_files([proof for proof in proofs if proof] if all(proofs) else [])
         return Report(self._findings, self._remarks, scripts)
 
     def _finding(self, subject: str, result: Result | None = None) -> Finding:
@@ -143,7 +148,9 @@ class Recheck:
 
     def _check_hashes(self) -> None:
         for path, digest in self._manifest["files"].items():
-            if (text := store.read(self._folder, path)) is None:
+            if store.leads_outside(self._folder, path):
+                self._finding(path).add("edited", "the file is a link out of the folder, which was not followed")
+            elif (text := store.read(self._folder, path)) is None:
                 self._finding(path).add("edited", "the file has been deleted")
             elif sources.digest(text) != digest:
                 self._finding(path).add("edited", "the file does not have the hash that the manifest gives")
@@ -151,7 +158,10 @@ class Recheck:
     def _outdated(self, input_: Mapping[str, Any]) -> list[tuple[State, str]]:
         """Why the results for this input are not about today's text."""
         found: list[tuple[State, str]] = []
-        for name in (input_["file"], *input_["imports"], *self._given.libraries):
+        imports = list(input_["imports"])
+        with suppress(SmtsemError):  # Reading the input reports this.
+            imports += self._given.imported_by(input_["file"])
+        for name in dict.fromkeys([input_["file"], *imports, *self._given.libraries]):
             digest = self._manifest["sources"].get(name)
             if sources.digest(self._given.texts.get(name, "")) != digest:
                 found.append(("edited", f"{sources.copy_path(name)} is not the text that was proved"))
@@ -160,18 +170,20 @@ class Recheck:
                     found.append(("stale", f"{os.path.relpath(original)} has changed"))
             elif not name.endswith(STDIN):
                 self._remarks.append(f"{name} was not found, so only its copy was checked; --sources says where it is")
+        # Another version has another library, under which the results can still be derived again.
+        state: State = "stale" if self._same_smtsem else "reworded"
         for name in input_["definitions"]:
             if (text := sources.definition(name)) is None:
-                found.append(("stale", f"the library no longer has {name}"))
+                found.append((state, f"the library no longer has {name}"))
             elif sources.digest(text) != self._manifest["definitions"].get(name):
-                found.append(("stale", f"the library's definition of {name} has changed"))
+                found.append((state, f"the library's definition of {name} has changed"))
         return found
 
     def _tasks(self, name: str, outdated: list[tuple[State, str]]) -> Iterator[tuple[Finding, Rederive]]:
         entries = [entry for entry in self._manifest["results"] if entry["file"] == name]
         jobs: list[Job] = []
         try:
-            if not outdated:
+            if all(state == "reworded" for state, _ in outdated):
                 request = request_of(self._manifest["settings"], self._given, self._timeout)
                 jobs = jobs_for(Reading(self._given.named([name])[0], request.settings), request)
         except SmtsemError as error:
@@ -182,14 +194,15 @@ class Recheck:
             job = by_key.get(key := _key(entry["name"], entry["variants"]))
             result = claimed(entry, job)
             finding = self._finding(style.title(result), result)
+            for state, why in outdated:
+                finding.add(state, why)
             if job:
                 sizes[key].add(entry["lanes"])
-                yield finding, Rederive(job, entry, self._world(entry))
-            else:
-                for state, why in outdated or [(self._changed(), "the input makes no such claim")]:
-                    finding.add(state, why)
+                yield finding, Rederive(job, entry, self._world(entry), foreign=not self._same_smtsem)
+            elif finding.state in ("good", "reworded"):
+                finding.add(self._changed(), "the input makes no such claim")
         for job in jobs:
-            if not _is_covered(job, sizes[_key(job.rewrite.name, job.rewrite.variants)]):
+            if job.missing(sizes[_key(job.rewrite.name, job.rewrite.variants)]):
                 self._finding(name).add(self._changed(), f"a result for {job.rewrite.name} is missing")
 
     def _changed(self) -> State:
@@ -218,10 +231,13 @@ class Recheck:
                 found.append(scripts.get(place.get("number", 0), ""))
         return found
 
-    def _compare(self, finding: Finding, task: Rederive, answer: Proof | Failure) -> Proof | None:
+    def _compare(self, finding: Finding, task: Rederive, answer: Rederived) -> Proof | None:
         if isinstance(answer, Failure):
             finding.add("open" if answer.undecided else self._changed(), answer.why)
             return None
+        if isinstance(answer, Renewed):
+            finding.add("unverified", f"for this smtsem, {answer.why}; the verdict was reached again without that")
+            answer = answer.proof
         finding.result, entry = answer, task.entry
         if not answer.holds and answer.verdict != "refuted" and not answer.as_expected:
             finding.add("open", answer.reason)
@@ -230,9 +246,12 @@ class Recheck:
         plain = [answer.unsimplified.script] if answer.unsimplified and answer.unsimplified.script else []
         stored = self._stored([entry.get("unsimplified")])
         self._match(finding, "unsimplified obligation", stored, plain, self._same_smtsem)
-        if (answer.active, list(answer.assumptions)) != (entry["active"], entry["assumptions"]):
-            same = self._same_smtsem or answer.active != entry["active"]
-            finding.add(self._changed() if same else "reworded", "its entry masks or assumptions are now others")
+        if answer.active != entry["active"]:
+            note = f"it is stated for the entry masks '{entry['active']}', and was checked for '{answer.active}'"
+            finding.add("edited" if self._same_smtsem else "unverified", note)
+        if list(answer.assumptions) != entry["assumptions"]:
+            note = f"its assumptions are now others: {'; '.join(answer.assumptions) or 'none'}"
+            finding.add("edited" if self._same_smtsem else "reworded", note)
         return answer
 
     def _match(self, finding: Finding, what: str, stored: list[str], derived: list[str], must: bool) -> None:
@@ -278,29 +297,48 @@ class Recheck:
         return {solver: agreed.count(solver) for solver in sorted(set(agreed))}
 
     def _compare_files(self, proofs: list[Proof]) -> None:
-        """The pages, the comments and the manifest say no more than has been checked."""
-        for path, text in layout.files(layout.Contents(self._given, self._manifest["settings"], proofs)).items():
-            if self._read(path) != text:
+        """The pages, the comments and the manifest say no more than has been checked.
+
+        Without `proofs` they cannot be written again. Only a difference from what the same tools write shows an edit.
+        """
+        versions = {"smtsem": self._manifest["smtsem"], "z3": self._manifest["z3"]}
+        contents = layout.Contents(self._given, self._manifest["settings"], proofs, versions)
+        derived = layout.files(contents) if proofs else {}
+        copies = {sources.copy_path(name) for name in self._given.texts}
+        quoting = {each["page"]: self._given.texts[each["file"]] for each in self._manifest["inputs"]}
+        for path in dict.fromkeys([*self._manifest["files"], *derived, store.MANIFEST]):
+            text = store.read(self._folder, path)
+            if text == derived.get(path) or path in copies:
+                continue
+            if (
+                path == store.MANIFEST
+                and proofs
+                and not self._same_tools
+                and json.loads(derived[path]) == self._manifest
+            ):
+                continue
+            if self._same_tools and proofs:
                 self._finding(path).add("edited", "the file is not the one that this smtsem derives")
+            elif path in quoting and not pages.quotes_only(text or "", quoting[path]):
+                self._finding(path).add("edited", "the page shows code that is not in its input")
+            elif text is not None and not self._same_tools:
+                self._finding(path).add("unverified", _UNVERIFIED.get(Path(path).suffix, _UNVERIFIED[".md"]))
+
+
+def _is_within(path: Path, folder: str) -> bool:
+    return Path(folder).resolve() in path.resolve().parents
 
 
 def _digest_of(file: Path) -> str | None:
     """None for what can no longer be read as an input."""
     try:
-        return sources.digest(load(os.path.abspath(file)).text)
+        return sources.digest(load_alone(os.path.abspath(file)).text)
     except SmtsemError:
         return None
 
 
 def _key(name: str, variants: Mapping[str, str]) -> object:
     return name, frozenset(variants.items())
-
-
-def _is_covered(job: Job, sizes: set[object]) -> bool:
-    """Whether results at these sizes are all that the job gives."""
-    if job.lanes is None:
-        return "all" in sizes or sizes.issuperset(USUAL_SIZES)
-    return job.lanes in sizes or (job.lanes == "all" and bool(sizes))
 
 
 def _bare(script: str) -> str:

@@ -13,6 +13,7 @@ from smtsem.ir.problem import Problem
 from smtsem.search.outcome import Outcome
 from smtsem.tools.proofs import evidence
 from smtsem.tools.proofs.proof import Encoding, Proof
+from smtsem.tools.proofs.proving import ProvingJob
 from smtsem.workers.tasks import Split
 
 INCOMPLETE = "this report is incomplete"
@@ -23,6 +24,16 @@ class Failure(NamedTuple):
 
     why: str
     undecided: bool = False
+
+
+class Renewed(NamedTuple):
+    """The stored verdict, reached without the stored evidence. `why` says what is wrong with that evidence."""
+
+    proof: Proof
+    why: str
+
+
+Rederived = Proof | Renewed | Failure
 
 
 def claimed(entry: Mapping[str, Any], job: Job | None = None) -> Result:
@@ -36,17 +47,21 @@ def claimed(entry: Mapping[str, Any], job: Job | None = None) -> Result:
 
 @dataclass(frozen=True)
 class Rederive:
-    """A task. `world` is the stored witness or counterexample."""
+    """A task. `world` is the stored witness or counterexample.
+
+    If `foreign`, another version of smtsem wrote it, in whose model the evidence may have had another meaning.
+    """
 
     job: Job
     entry: Mapping[str, Any]
     world: Mapping[str, Any] | None
+    foreign: bool = False
 
     @property
     def seconds(self) -> float:
         return 2 * self.job.seconds
 
-    def run(self) -> Iterator[Proof | Failure]:
+    def run(self) -> Iterator[Rederived]:
         try:
             found = self._derived()
         except SmtsemError as error:
@@ -55,8 +70,17 @@ class Rederive:
             remarks = [text for text in self.entry["warnings"] if text.startswith(INCOMPLETE)]
             found = replace(found, warnings=tuple(dict.fromkeys([*found.warnings, *remarks])))
         yield found
+        if self.foreign and isinstance(found, Failure) and not found.undecided:
+            *_, answer = replace(ProvingJob(**evidence.recording(self.job)), lanes=self.entry["lanes"]).run()
+            if isinstance(answer, Proof) and (answer.verdict, answer.lanes) == (
+                self.entry["verdict"],
+                self.entry["lanes"],
+            ):
+                yield Renewed(answer, found.why)
+            elif isinstance(answer, Result):
+                yield _otherwise(answer)
 
-    def lost(self, why: str, draft: Proof | Failure | None, seconds: float) -> Proof | Failure:
+    def lost(self, why: str, draft: Rederived | None, seconds: float) -> Rederived:
         return draft or Failure(why, undecided=True)
 
     def _derived(self) -> Proof | Failure:
@@ -74,8 +98,7 @@ class Rederive:
             raise answer
         assert not isinstance(answer, Split)
         if answer.verdict != stated.verdict:
-            why = f"it now comes out {answer.verdict}" + f": {answer.reason}" * bool(answer.reason)
-            return Failure(why, undecided=answer.verdict in ("unknown", "bounded"))
+            return _otherwise(answer)
         return Proof.of(answer)
 
     def _refutation(self, stated: Result) -> Proof | Failure:
@@ -90,6 +113,11 @@ class Rederive:
             return Failure(
                 f"its counterexample does not refute it: {error.message}", error.message == evidence.UNSETTLED
             )
+
+
+def _otherwise(answer: Result) -> Failure:
+    why = f"it now comes out {answer.verdict}" + (f": {answer.reason}" if answer.reason else "")
+    return Failure(why, undecided=answer.verdict in ("unknown", "bounded"))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smtsem.errors import Source
-from smtsem.frontends.loading import STDIN
+from smtsem.frontends.loading import STDIN, with_imports
 from smtsem.frontends.registry import language
 from smtsem.lowering.speclang import modules
 
@@ -27,9 +27,39 @@ class Sources(NamedTuple):
     libraries: tuple[str, ...]
     texts: Mapping[str, str]
     """Of those two, and of all that they import."""
+    location: str
+    """The absolute path of `root`."""
 
     def named(self, names: Iterable[str]) -> tuple[Source, ...]:
-        return tuple(Source(name, self.texts[name]) for name in names)
+        """They can import these texts and nothing else, so no import reaches the disk."""
+        return tuple(with_imports(Source(name, self.texts[name]), self._fetch) for name in names)
+
+    def imported_by(self, name: str) -> list[str]:
+        """The names of all that this input and the libraries import."""
+        users = self.named([name, *self.libraries])
+        return sorted({self._name_of(imported.name) for user in users for imported in user.imports})
+
+    def _name_of(self, path: str) -> str:
+        return os.path.relpath(os.path.join(self.location, path), self.location)
+
+    def _fetch(self, path: str) -> Source | None:
+        text = self.texts.get(self._name_of(path))
+        return None if text is None else Source(path, text)
+
+
+class Override(NamedTuple):
+    """A user's definition that a proof rests on, in a place where the reader would expect the library's."""
+
+    name: str
+    file: str
+    replaces: bool
+    """The library has a definition of this name."""
+    code: str
+
+
+class Definitions(NamedTuple):
+    built_in: dict[str, str]
+    overrides: list[Override]
 
 
 def digest(text: str) -> str:
@@ -38,7 +68,8 @@ def digest(text: str) -> str:
 
 def gather(inputs: Sequence[Source], libraries: Sequence[Source]) -> Sources:
     """The root is the working folder if that holds all the files, and otherwise the innermost folder that does."""
-    files = {os.path.abspath(each.name): each for each in [*inputs, *libraries, *imported(inputs, libraries)]}
+    imported = [each for source in (*inputs, *libraries) for each in source.imports]
+    files = {os.path.abspath(each.name): each for each in [*inputs, *libraries, *imported]}
     if all(Path(path).is_relative_to(os.getcwd()) for path in files):
         root = "."
     else:
@@ -49,12 +80,7 @@ def gather(inputs: Sequence[Source], libraries: Sequence[Source]) -> Sources:
         return tuple(dict.fromkeys(os.path.relpath(source.name, root) for source in sources))
 
     texts = {os.path.relpath(path, root): source.text for path, source in files.items()}
-    return Sources(root, names(inputs), names(libraries), texts)
-
-
-def imported(inputs: Sequence[Source], libraries: Sequence[Source]) -> list[Source]:
-    specs = [*(source for source in inputs if language(source) == "spec"), *libraries]
-    return [module.source for source in specs for module in modules.load(source).with_imports()[1:]]
+    return Sources(root, names(inputs), names(libraries), texts, os.path.abspath(root))
 
 
 def copy_path(name: str) -> str:
@@ -67,16 +93,30 @@ def find_root(folder: str, root: str, names: Iterable[str]) -> Path | None:
     return next((base / root for base in bases if any((base / root / name).is_file() for name in names)), None)
 
 
-def definitions(texts: Iterable[str], calls: Iterable[str]) -> dict[str, str]:
-    """The library's definitions that these texts name or call, and those that they name in turn."""
-    namespace, found = modules.Namespace(()), dict[str, str]()
-    mentioned = [name.removeprefix("llvm.") for text in texts for name in _NAME.findall(_COMMENT.sub(r"\1", text))]
-    work: list[tuple[str, modules.Module | None]] = [(name, None) for name in {*mentioned, *calls}]
+def definitions(source: Source, libraries: Sequence[Source], calls: Iterable[str]) -> Definitions:
+    """The definitions that an input names or calls, and those that they name in turn, as the checker looks them up."""
+    namespace, built_in = modules.Namespace(libraries), modules.Namespace(())
+    module = modules.load(source) if language(source) == "spec" else None
+    own = module.with_imports() if module else []
+    work = [(name, module) for name in {*_mentions(source.text), *calls}]
+    work += [(name, each) for each in own[1:] for name in _mentions(each.source.text)]
+    found, seen = Definitions({}, []), set()
     while work:
-        if (entry := namespace.find(*work.pop())) and (key := _key(entry)) not in found:
-            found[key] = _code(entry)
-            work += [(name, entry.module) for name in set(_NAME.findall(found[key]))]
-    return dict(sorted(found.items()))
+        entry = namespace.find(*work.pop())
+        if not entry or (place := (entry.module.source.name, entry.definition.name)) in seen:
+            continue
+        seen.add(place)
+        (file, name), code = place, _code(entry)
+        if entry.module.library:
+            found.built_in[_key(entry)] = code
+        elif (replaces := bool(built_in.find(name))) or entry.module not in own:
+            found.overrides.append(Override(name, file, replaces, code))
+        work += [(mentioned, entry.module) for mentioned in set(_NAME.findall(code))]
+    return Definitions(dict(sorted(found.built_in.items())), sorted(found.overrides))
+
+
+def _mentions(text: str) -> set[str]:
+    return {name.removeprefix("llvm.") for name in _NAME.findall(_COMMENT.sub(r"\1", text))}
 
 
 def definition(key: str) -> str | None:
@@ -96,10 +136,15 @@ def _key(entry: modules.Found) -> str:
 
 def _code(entry: modules.Found) -> str:
     """Without comments, so that a better explanation leaves proofs fresh."""
-    rest = entry.module.source.text.split("\n", entry.definition.loc.line - 1)[-1]
-    whole = _DEFINITION.match(rest + "\n")
-    assert whole
-    return "".join(f"{line.rstrip()}\n" for line in _COMMENT.sub(r"\1", whole[0]).split("\n") if line.strip())
+    text, first = entry.module.source.text, entry.definition.loc.line
+    if entry.module.library:
+        whole = _DEFINITION.match(text.split("\n", first - 1)[-1] + "\n")
+        assert whole
+        code = whole[0]
+    else:  # A user's file may be laid out in any way, so the definition runs up to the next item.
+        following = min((item.loc.line for item in entry.module.items if item.loc.line > first), default=0)
+        code = "\n".join(text.split("\n")[first - 1 : following - 1])
+    return "".join(f"{line.rstrip()}\n" for line in _COMMENT.sub(r"\1", code).split("\n") if line.strip())
 
 
 def excerpt(text: str, first: int) -> str:

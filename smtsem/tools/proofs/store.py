@@ -53,7 +53,7 @@ _SHAPE: dict[Any, Any] = {
     },
     "sources": lambda names: isinstance(names, dict) and all(map(_is_inside, names)),
     "definitions": {...: str},
-    "inputs": [{"file": _is_inside, "imports": [_is_inside], "definitions": [str]}],
+    "inputs": [{"file": _is_inside, "page": _is_inside, "imports": [_is_inside], "definitions": [str]}],
     "lemmas": {...: _is_inside},
     "results": [
         {
@@ -93,9 +93,14 @@ def _fits(value: Any, shape: Any) -> bool:
     return bool(shape(value) if callable(shape) else value == shape)
 
 
+def leads_outside(folder: str, path: str) -> bool:
+    """Whether the file, or a folder on the way to it, is a link out of the folder."""
+    return not Path(os.path.realpath(Path(folder, path))).is_relative_to(os.path.realpath(folder))
+
+
 def read(folder: str, path: str) -> str | None:
-    """None if there is no such file. Line ends may have been converted on the way."""
-    if not (file := Path(folder, path)).is_file():
+    """None if the folder has no such file. Line ends may have been converted on the way."""
+    if leads_outside(folder, path) or not (file := Path(folder, path)).is_file():
         return None
     return file.read_bytes().decode(errors="surrogateescape").replace("\r\n", "\n")
 
