@@ -30,6 +30,30 @@ _UNINTERPRETED = re.compile(
     r"|nvvm\.((ex2|lg2|sin|cos|rcp|rsqrt|sqrt|div)\.[\w.]+|mul(24|hi)\.\w+|prmt)"
 )
 _POSITION = re.compile(r"amdgcn\.(workitem\.id|workgroup\.id|mbcnt|wavefrontsize|\w+\.ptr)|nvvm\.read\.ptx\.sreg")
+_CONVERGENT = re.compile(
+    r"amdgcn\.(ballot|inverse\.ballot|[if]cmp|read(first)?lane|writelane|ds\.(swizzle|b?permute|append|consume|gws).*"
+    r"|(mov|update)\.dpp8?|permlane.*|wave\.(reduce\..*|shuffle|barrier)|set\.inactive|(strict\.)?wwm|strict\.wqm"
+    r"|wqm\.vote|s\.barrier.*|sched(\.group)?\.barrier|(mfma|smfmac|s?wmma|swmmac)\..*)"
+    r"|nvvm\.((shfl|vote|match|redux|elect|bar|barrier0?|w?mma|wgmma|(ld|st|mov)matrix)(\..*)?|activemask)"
+)
+_NEVER_OPAQUE = re.compile(
+    r"amdgcn\.(if|else|if\.break|loop|end\.cf|unreachable|kill|endpgm|.*wqm.*|.*wwm|set\.inactive.*|init\.(exec|whole).*"
+    r"|cs\.chain|call\.whole\.wave|ps\.live|live\.mask|s\.setreg|s\.getpc|dead|(implicitarg|dispatch)\.ptr)|nvvm\.exit"
+)
+"""These change or depend on more than a call can: the active lanes, the float mode, or their place in the code."""
+_GENERIC_OPAQUE = re.compile(
+    r"frexp|modf|sincos(pi)?|canonicalize|l{1,2}(round|rint)|fptrunc\.round|convert\.(to|from)\.fp16|clmul"
+    r"|read(cycle|steady)counter|debugtrap|prefetch|[su](mul|div)\.fix(\.sat)?"
+)
+
+TRAPS = ("trap", "ubsantrap")
+TRANSFERS = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
+FORWARDING = ("amdgcn.readfirstlane", "amdgcn.readlane", "ptrmask")
+"""Their result is based on the pointer that they are given."""
+WITHOUT_EFFECT = (
+    *("dbg.value", "dbg.declare", "dbg.assign", "dbg.label", "dbg.addr"),
+    *("donothing", "sideeffect", "experimental.noalias.scope.decl"),
+)
 
 
 @cache
@@ -49,6 +73,23 @@ def is_barrier(name: str) -> bool:
 
 def is_observed(name: str) -> bool:
     return is_barrier(name) or _FENCE.fullmatch(name) is not None
+
+
+def synchronises(name: str) -> bool:
+    """Whether it is a barrier or a fence that other threads take part in."""
+    return is_observed(name) and name.startswith(("amdgcn.s.barrier", "nvvm."))
+
+
+def is_convergent(name: str) -> bool:
+    """Whether LLVM declares it convergent, or should, as for a matrix operation of the whole wave."""
+    return _CONVERGENT.fullmatch(name) is not None
+
+
+def may_be_opaque(name: str) -> bool:
+    """Whether, for want of a definition, it can be taken for a call of an unknown function."""
+    if name.startswith(("amdgcn.", "nvvm.")):
+        return not is_observed(name) and _NEVER_OPAQUE.fullmatch(name) is None
+    return _GENERIC_OPAQUE.fullmatch(name) is not None
 
 
 def is_uninterpreted(name: str) -> bool:

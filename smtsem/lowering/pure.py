@@ -1,6 +1,6 @@
-"""Float instructions, and the intrinsics that are functions of their operands. The MLIR reader uses these too.
+"""Float instructions, and the intrinsics that are functions of their operands.
 
-A name is a stem, as `names` gives it. Errors have no location.
+A name is a stem, as `intrinsic_names` gives it. Errors have no location.
 """
 
 from __future__ import annotations
@@ -40,6 +40,11 @@ def is_users(library: Library, name: str) -> bool:
     return found is not None and not found.module.library and library.has(name)
 
 
+def is_defined(library: Library, name: str) -> bool:
+    """Whether the library, or `call`, gives a meaning to an intrinsic that `intrinsic_names.may_be_opaque`."""
+    return is_uninterpreted(name) or library.has(name) or library.has(f"llvm.{name}")
+
+
 def is_float_arithmetic(name: str) -> bool:
     """Whether it computes with its float operands, as opposed to moving their bits."""
     computes = name in _FLOAT or ".reduce.f" in name or is_uninterpreted(name)
@@ -47,7 +52,7 @@ def is_float_arithmetic(name: str) -> bool:
 
 
 def rounds(name: str) -> bool:
-    """Whether a flag that allows rewrites can change its result."""
+    """Whether a fast-math flag that allows rewrites can change its result."""
     inexact = name in ("sqrt", "fma", "fmuladd") or name.endswith((".fadd", ".fsub", ".fmul"))
     return inexact or is_uninterpreted(name)
 

@@ -84,7 +84,6 @@ def test_assumed_alignment():
         ("void @(ptr inreg %p)", "uniform in the target alone"),
         ("void @(ptr noalias %p)", "noalias"),
         ("void @(ptr %p) !made.up !{}", "the metadata !made.up"),
-        ('void @(ptr %p) "amdgpu-flat-work-group-size"="1,64"', "workgroup"),
     ],
 )
 def test_what_cannot_be_checked_is_unsupported(header, reason):
@@ -144,7 +143,7 @@ def test_readonly_argument():
 
 def test_nosync():
     body = "fence seq_cst | ret void"
-    assert_verdicts("void @()", body, {f"void @() nosync => {body}": "unsupported: nosync"})
+    assert_verdicts("void @()", body, {f"void @() nosync => {body}": "refuted: UB"})
 
 
 @pytest.mark.parametrize(("dimension", "verdict"), [("y", "proved"), ("x", "unsupported: amdgpu-no-workitem-id-x")])
@@ -188,7 +187,7 @@ def test_tbaa_puts_in_doubt_only_what_it_may_exclude(first, second, verdict):
 def test_a_proof_says_that_it_trusts_the_targets_tbaa():
     body = "store i32 1, ptr %p, !tbaa !10 | store i32 2, ptr %q, !tbaa !11 | ret void"
     (rewrite,) = reader.read(source(pair("void @(ptr %p, ptr %q)", body, body, TBAA)), Settings())
-    assert rewrite.build(1).assumptions == ("the target's aliasing metadata is true (!tbaa)",)
+    assert [each.text for each in rewrite.build(1).assumptions] == ["the target's aliasing metadata is true (!tbaa)"]
 
 
 def test_invariant_load():

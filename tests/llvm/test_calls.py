@@ -27,8 +27,7 @@ def test_a_weak_definition_is_not_trusted():
     [
         ("call i8 @src(i8 %x)", "a recursive call of @src"),
         ("call i8 @llvm.made.up.i8(i8 %x)", "the intrinsic @llvm.made.up.i8"),
-        ('call i8 asm sideeffect "nop", "=r,r"(i8 %x)', "inline assembly"),
-        ("call i8 null(i8 %x)", "an indirect call"),
+        ('call i8 asm sideeffect "s_mov_b64 exec, 0", "=r,r"(i8 %x)', "inline assembly that may change the active"),
         ("call i8 @f(i16 0)", "does not match the type of @f"),
         ("call fastcc i8 @f(i8 0)", "calling convention"),
         ('call i8 @f(i8 0) ["deopt"()]', 'the operand bundle "deopt"'),
@@ -101,9 +100,7 @@ def test_the_target_may_not_promise_more_of_a_callee():
     plain, promising = (f"call void @f() {each} | ret i8 0" for each in ("", "nounwind"))
     extra = "declare void @f()"
     assert_verdicts(ONE, promising, {plain: "proved"}, extra)
-    assert_verdicts(
-        ONE, plain, {promising: "unsupported: nounwind", f"{ONE} nofree => {plain}": "unsupported: nofree"}, extra
-    )
+    assert_verdicts(ONE, plain, {promising: "refuted: UB", f"{ONE} nofree => {plain}": "refuted: UB"}, extra)
     assert_verdicts(f"{ONE} nounwind", plain, {promising: "proved"}, extra)
 
 
@@ -130,7 +127,7 @@ class TestPure:
         assert_verdicts(header, self.TWICE, {"ret i8 0": "proved", once: "proved", "ret i8 1": "refuted"}, self.EXTRA)
 
     def test_it_may_return_poison(self):
-        assert_verdicts(ONE, "ret i8 0", {self.TWICE: "refuted: poisonous"}, self.EXTRA)
+        assert_verdicts(ONE, "ret i8 0", {self.TWICE: "refuted: poisonous"}, f"{self.EXTRA} speculatable")
 
     def test_an_argument_may_become_less_poisonous(self):
         call = "%y = add {} i8 %x, 1 | %r = call i8 @f(i8 %y) | ret i8 %r"

@@ -65,6 +65,9 @@ def test_lanes_that_a_switch_sends_to_one_block_stay_together():
     assert_verdicts("i32 @(i2 noundef %x)", before, {after: "proved", apart: "refuted"}, lanes=32)
 
 
+KERNELS = '!nvvm.annotations = !{!0, !1} | !0 = !{ptr @src, !"kernel", i32 1} | !1 = !{ptr @tgt, !"kernel", i32 1}'
+
+
 @pytest.mark.parametrize(
     ("header", "extra", "verdict"),
     [
@@ -72,7 +75,7 @@ def test_lanes_that_a_switch_sends_to_one_block_stay_together():
         ("void @(i32 inreg %x)", "", "proved"),
         ("amdgpu_kernel void @(i32 %x)", "", "proved"),
         ("ptx_kernel void @(i32 %x)", "", "proved"),
-        ("void @(i32 %x)", '!nvvm.annotations = !{!0} | !0 = !{ptr @src, !"kernel", i32 1}', "proved"),
+        ("void @(i32 %x)", KERNELS, "proved"),
     ],
 )
 def test_uniform_arguments(header, extra, verdict):

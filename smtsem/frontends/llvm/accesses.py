@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.llvm import aliasing, atomics, dispatch, guards
+from smtsem.frontends.llvm import aliasing, atomics, attributes, dispatch
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
 from smtsem.ir import nodes as n
@@ -33,7 +33,7 @@ def lower(f: Frame, instr: s.Instruction) -> n.Value:
         loaded = loaded or f.memory.load(f.b, args[0], _as_held(f, type_), align, _offsets(f, type_))
         result = n.Value(lower_type(type_), loaded.parts)
     doubt_aliasing(f, instr)
-    return guards.apply(f, result, guards.of_metadata(f, instr), "the loaded value")
+    return f.scope.guards.apply(result, attributes.of_metadata(f, instr), "the loaded value")
 
 
 def require_little_endian(f: Frame) -> None:
@@ -70,9 +70,9 @@ def doubt_aliasing(f: Frame, instr: s.Instruction) -> None:
     b, typing = f.b, f.side.typing
     if typing is None or not instr.metadata:
         return
-    if f.program.writes and aliasing.claims_invariance(instr):
+    if f.scope.program.writes and aliasing.claims_invariance(instr):
         f.doubt("!invariant.load may exclude this run")
-    if f.program.writes and "!noalias" in instr.metadata:
+    if f.scope.program.writes and "!noalias" in instr.metadata:
         f.doubt("!noalias may exclude this run")
     if aliasing.excludes_spaces(instr):
         f.doubt("!noalias.addrspace may exclude this run")

@@ -131,9 +131,9 @@ def excludes_spaces(instr: s.Instruction) -> bool:
     return node is not None and [_number(item) for item in node.items] != [PRIVATE_SPACE, PRIVATE_SPACE + 1]
 
 
-def assumptions(source: Program, target: Program) -> list[str]:
+def assumptions(source: Program, target: Program, target_writes: bool) -> list[str]:
     """What a proof takes on trust of the target. Raises `Unsupported` for scopes that come from nowhere."""
-    if not target.writes:
+    if not target_writes:
         return []
     if has_scopes(target) and not has_scopes(source):
         raise target.module.unsupported("noalias scopes in the target alone", target.entry.at)

@@ -70,10 +70,6 @@ def pins(module: Module, body: Body, cycles: dict[s.Block, set[s.Block]]) -> dic
 def _is_convergent(module: Module, instr: s.Instruction) -> bool:
     assert instr.call
     if name := intrinsic_names.stem(instr.callee):
-        return (
-            name.startswith(("amdgcn.", "nvvm."))
-            and intrinsic_names.crosses_lanes(name)
-            and not name.startswith(("amdgcn.s.waitcnt", "amdgcn.s.sleep"))
-        )
+        return intrinsic_names.is_convergent(name)
     callee = module.functions.get(instr.callee)
     return "convergent" in instr.call.interface.function or bool(callee and "convergent" in callee.interface.function)

@@ -1,15 +1,15 @@
-"""The floating-point environment of a function, and the licences of an instruction."""
+"""The floating-point environment of a function, and the fast-math flags of an instruction."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.llvm import attributes
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
+from smtsem.lowering import attributes
 
 
 def require_ieee(f: Frame, operands: Iterable[n.Value]) -> None:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.aliasing import Typing
-from smtsem.frontends.llvm.callees import Callees
-from smtsem.frontends.llvm.effects import Effects
 from smtsem.frontends.llvm.program import Program
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
-from smtsem.ir import values
 from smtsem.ir.builder import Builder
+from smtsem.lowering.calls.callees import Context
+from smtsem.lowering.calls.outline import Outline
+from smtsem.lowering.calls.program import Calls
+from smtsem.lowering.calls.scope import Scope
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.launch import Dispatch
 from smtsem.lowering.limits import MAX_MEMBERS
@@ -31,7 +32,7 @@ class Pair:
 
     source: Program
     target: Program
-    callees: Callees
+    calls: Calls
     library: Library
     memory: Pointers
     machine: Target
@@ -47,12 +48,9 @@ class Side:
     pair: Pair
     program: Program
     is_source: bool
-    effects: Effects
+    outlines: dict[s.Function, Outline]
     typing: Typing | None
     """Only the source's !tbaa bears on a counterexample."""
-    functions: dict[s.Function, n.Function] = field(default_factory=dict)
-    stopping: set[s.Function] = field(default_factory=set)
-    """The callees that a lane may never return from. Each has one more result, an i1 that says so."""
 
 
 def lower_type(type_: s.Type) -> ir.Type:
@@ -83,13 +81,17 @@ def lower_type(type_: s.Type) -> ir.Type:
 class Frame:
     """One function while it is lowered. An error without a location is reported at the current instruction."""
 
-    def __init__(self, side: Side, function: s.Function, constant: Callable[[Frame, s.Operand], n.Value]) -> None:
+    def __init__(
+        self, side: Side, function: s.Function, context: Context | None, constant: Callable[[Frame, s.Operand], n.Value]
+    ) -> None:
         self.side, self.pair, self.program = side, side.pair, side.program
         self.module, self.layout, self.memory = side.program.module, side.program.module.layout, side.pair.memory
         self.function = function
         self.body = side.program.bodies[function]
         self.is_outermost = function is side.program.entry
         self.b = Builder(function.name[1:], self.module.file.locate(function.at))
+        result = lower_type(function.signature.result)
+        self.scope = Scope(side.pair.calls, side.is_source, self.b, side.outlines[function], context, result)
         self.values: dict[str, n.Value] = {}
         self.instr = self.body.instructions[0]
         """The instruction whose operands are being lowered."""
@@ -102,44 +104,8 @@ class Frame:
     def call(self, op: str, *args: n.Value | str, result: ir.Type | None = None) -> n.Value:
         return self.pair.library.call(self.b, op, args, result)
 
-    def observe(
-        self,
-        name: str,
-        args: Sequence[n.Value],
-        result: ir.Type,
-        *,
-        convergent: bool = False,
-        reads: bool = True,
-        writes: bool = True,
-    ) -> n.Value:
-        unknowns = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
-        self.b.emit(n.Observe(name, tuple(args), unknowns, convergent, reads, writes))
-        return self.from_bits(result, unknowns)
-
     def from_bits(self, type_: ir.Type, parts: Sequence[n.Operand]) -> n.Value:
-        """A value from outside, given one operand for each leaf. A pointer may point to whatever has escaped."""
-        leaves = [n.Value(leaf, (part,)) for leaf, part in zip(ir.leaves(type_), parts, strict=True)]
-        for index, (leaf, bits) in enumerate(leaves):
-            if isinstance(leaf, ir.Pointer):
-                leaves[index] = self.memory.from_integer(self.b, n.Value(ir.I64, bits), leaf.space)
-        return values.aggregate(type_, leaves)
+        return self.scope.from_bits(type_, parts)
 
     def doubt(self, why: str, cond: n.Operand = n.TRUE) -> None:
-        if cond != n.FALSE:
-            self.b.emit(n.Doubt(cond, why))
-
-    def unchecked(self, why: str) -> None:
-        """A promise may be broken here. A proof may leave out the source's UB, but not the target's."""
-        self.b.emit(n.Doubt(n.TRUE, why) if self.side.is_source else n.Decline(n.TRUE, why))
-
-    def stop(self) -> None:
-        """Ends the block for lanes that never come back from a call. Nothing more is observed of them."""
-        result = values.poison(lower_type(self.function.signature.result))
-        self.b.end(n.Return(result.visible if self.is_outermost else (*result.parts, n.TRUE)))
-
-    def stop_if(self, cond: n.Operand) -> None:
-        stopped, going = self.b.new_label(), self.b.new_label()
-        self.b.end(n.Branch(cond, n.Edge(stopped), n.Edge(going)))
-        self.b.begin(stopped)
-        self.stop()
-        self.b.begin(going)
+        self.scope.doubt(why, cond)

@@ -8,6 +8,7 @@ from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.grammar import Grammar, Names
 from smtsem.frontends.llvm.lexer import canonical, is_digits, words
 from smtsem.ir.types import I1, Float, Int, Pointer
+from smtsem.lowering.calls.assembly import Assembly
 
 TERMINATORS = frozenset({"ret", "br", "switch", "unreachable"})
 _UNMODELLED = words(
@@ -64,12 +65,12 @@ class BodyParser(Grammar):
         if self.token[:1] == "%":
             name = canonical(self.take())
             self.expect("=")
-        if self.token in ("tail", "musttail", "notail"):
-            # These promise that the callee leaves the caller's allocas alone, and no alloca may escape in the model.
-            self.take()
+        marker = self.take() if self.token in ("tail", "musttail", "notail") else "notail"
         instr = s.Instruction(self.one_of("an instruction", _OPCODES), at)
         instr.flags = self.flags(instr.opcode)
         self._operands(instr)
+        if instr.call:
+            instr.call.tail = marker != "notail"
         while self.accept(","):
             self._option(instr)
         if instr.opcode in rules.ARITY or instr.opcode == "getelementptr":
@@ -217,23 +218,24 @@ class BodyParser(Grammar):
         space = self.address_space()
         type_ = self.type()
         instr.type = type_.result if isinstance(type_, s.Signature) else type_
-        callee = self._asm() if self.token == "asm" else self.value(Pointer(space))
+        at, assembly = self.at, self._assembly() if self.accept("asm") else None
+        callee = s.Operand("other", Pointer(), at, "inline assembly") if assembly else self.value(Pointer(space))
         self.expect("(")
         for _ in self.listed(")"):
             argument_type = self.value_type()
             interface.params.append(self.attributes())
             instr.operands.append(self.value(argument_type))
         interface.function = self.attributes()
-        instr.call = s.Call(callee, interface, [self._bundle() for _ in self.listed("]")] if self.accept("[") else [])
+        bundles = [self._bundle() for _ in self.listed("]")] if self.accept("[") else []
+        instr.call = s.Call(callee, interface, bundles, assembly)
 
-    def _asm(self) -> s.Operand:
-        at = self.at
-        while self.token in ("asm", "sideeffect", "alignstack", "inteldialect", "unwind"):
-            self.take()
-        self.string()
+    def _assembly(self) -> Assembly:
+        flags = []
+        while self.token in ("sideeffect", "alignstack", "inteldialect", "unwind"):
+            flags.append(self.take())
+        template = self.string()
         self.expect(",")
-        self.string()
-        return s.Operand("other", Pointer(), at, "inline assembly")
+        return Assembly(template, self.string(), frozenset(flags))
 
     def _bundle(self) -> tuple[str, list[s.Operand]]:
         tag = self.string()

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from smtsem.errors import SmtsemError, Unsupported
+from smtsem.errors import SmtsemError
 from smtsem.frontends.llvm import (
     accesses,
     attributes,
     calls,
     convergence,
     floats,
-    guards,
     operations,
     parameters,
     target,
@@ -25,11 +24,10 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import edge
 from smtsem.ir.problem import Input
-from smtsem.lowering import intrinsic_names
+from smtsem.lowering.calls.callees import Context
 
 _METADATA = (
-    attributes.METADATA_HINTS
-    | attributes.METADATA_ON_VALUES
+    attributes.METADATA_ON_VALUES
     | attributes.METADATA_ON_ALIASING
     | attributes.METADATA_ON_ATOMICS
     | {"!llvm.loop", "!fpmath"}
@@ -38,13 +36,15 @@ _METADATA = (
 
 def lower(side: Side, inputs: Sequence[Input]) -> n.Function:
     """The side's outermost function, whose parameters are `inputs`."""
-    for function in side.program.bodies:
-        frame = Frame(side, function, constant)
-        try:
-            side.functions[function] = _Lowering(frame).run(inputs)
-        except SmtsemError as error:
-            raise error if error.loc else type(error)(error.message, frame.b.loc, error.hint) from None
-    return side.functions[side.program.entry]
+    return _function(side, side.program.entry, None, inputs)
+
+
+def _function(side: Side, function: s.Function, context: Context | None, inputs: Sequence[Input] = ()) -> n.Function:
+    frame = Frame(side, function, context, constant)
+    try:
+        return _Lowering(frame).run(inputs)
+    except SmtsemError as error:
+        raise error if error.loc else type(error)(error.message, frame.b.loc, error.hint) from None
 
 
 class _Lowering:
@@ -54,37 +54,23 @@ class _Lowering:
         self.phis: dict[str, list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]] = {}
         self.loops = convergence.loops(self.body)
         self.pins = convergence.pins(f.module, self.body, self.loops)
-        self.returned: n.Value | None = None
-        self.stops = not f.is_outermost and any(map(self._may_stop, self.body.instructions))
-
-    def _may_stop(self, instr: s.Instruction) -> bool:
-        f = self.f
-        if instr.callee and f.program.is_unknown_call(instr):
-            return f.pair.callees.may_stop and not f.pair.callees[instr.callee].returns
-        return f.program.definition(instr) in f.side.stopping
 
     def run(self, inputs: Sequence[Input]) -> n.Function:
         f, b = self.f, self.b
-        result = lower_type(f.function.signature.result)
-        self.returned = parameters.enter(f, inputs)
+        parameters.enter(f, inputs)
         who = "the target" if f.is_outermost else f.function.name
         f.pair.dispatch.enter(b, target.launch(f.module, f.function), who, f.is_outermost)
-        breaches = f.side.effects.breaches(f.function)
         for block in self.body.order:
             if b.label is None:
                 b.begin(self.labels[block.name])
             for instr in block.instructions:
                 f.instr, b.loc = instr, f.module.file.locate(instr.at)
-                if breach := breaches.get(instr):
-                    b.assume(n.FALSE, breach.why) if breach.certain else f.unchecked(breach.why)
+                f.scope.reach(instr)
                 self._instruction(block, instr)
         b.must_finish |= {self.labels[header.name] for header in self.loops if self._must_finish(header)}
         b.loc = f.module.file.locate(f.function.at)
-        if self.stops:
-            f.side.stopping.add(f.function)
-            result = ir.Struct((result, ir.I1))
         f.memory.seal(b)
-        return f.pair.library.finish(b, result, kernel=f.is_outermost and target.is_kernel(f.module, f.function))
+        return f.pair.library.finish(b, f.scope.result_type, kernel=f.is_outermost and f.scope.function.is_kernel)
 
     def _must_finish(self, header: s.Block) -> bool:
         f, inside = self.f, [instr for block in self.loops[header] for instr in block.instructions]
@@ -98,27 +84,18 @@ class _Lowering:
         if "llvm.loop.parallel_accesses" in properties:
             raise f.module.unsupported("llvm.loop.parallel_accesses", latches[0].at)
         # The other properties are hints to loop transformations.
-        stated = f.function.interface.function
-        if "willreturn" in stated:
-            if any(
-                f.program.is_synchronising(instr) or (instr.callee and not intrinsic_names.stem(instr.callee))
-                for instr in inside
-            ):
-                parameters.inherited(f, "willreturn", "willreturn on a function that may make calls for ever")
-            return True
-        progresses = any(intrinsic_names.stem(instr.callee) == "sideeffect" for instr in inside)
-        return not progresses and ("mustprogress" in stated or "llvm.loop.mustprogress" in properties)
+        return f.scope.must_finish(inside, marked="llvm.loop.mustprogress" in properties)
 
     def _instruction(self, block: s.Block, instr: s.Instruction) -> None:
         f, b, op = self.f, self.b, instr.opcode
-        if instr.metadata and (unknown := instr.metadata.keys() - _METADATA):
-            raise Unsupported(f"the metadata {min(unknown)}")
+        if instr.metadata:
+            attributes.allow_metadata(f, instr.metadata, _METADATA)
         if op == "call":
             assert b.label is not None
             b.pins += [(b.label, self.labels[header.name]) for header in self.pins.get(instr, ())]
             if convergence.kind(instr) == "anchor":
                 f.pair.assumptions["an anchor token stands for all the lanes that are active there"] = None
-            value = calls.lower(f, instr)
+            value = calls.lower(f, instr, _function)
         elif op in accesses.OPCODES:
             value = accesses.lower(f, instr)
         elif op == "phi":
@@ -158,7 +135,7 @@ class _Lowering:
         if instr.opcode == "unreachable":
             b.end(n.Unreachable())
         elif instr.opcode == "ret":
-            self._return(f.value(instr.operands[0]) if instr.operands else values.poison(ir.VOID))
+            f.scope.leave(f.value(instr.operands[0]) if instr.operands else values.poison(ir.VOID))
         elif instr.opcode == "switch":
             self._switch(block, instr)
         elif instr.operands:
@@ -187,16 +164,3 @@ class _Lowering:
         else:
             values.assume_defined(b, selector.parts, "switch on poison")
             b.end(n.Jump(otherwise))
-
-    def _return(self, value: n.Value) -> None:
-        f, b, interface = self.f, self.b, self.f.function.interface
-        if "noreturn" in interface.function:
-            b.assume(n.FALSE, "return from a noreturn function")
-        if self.returned:
-            for got, promised in zip(value.visible, calls.returned(f, self.returned, value.type).visible, strict=True):
-                kept = b.op("select", 1, b.op("is_poison", 1, promised), n.TRUE, b.op("eq", 1, got, promised))
-                b.assume(kept, "the result is not the argument that is marked `returned`")
-        value = guards.apply(f, value, interface.result, "the returned value")
-        if f.is_outermost:
-            f.memory.escape(b, value, captures=False)
-        b.end(n.Return(value.visible if f.is_outermost else (*value.parts, *[n.FALSE] * self.stops)))

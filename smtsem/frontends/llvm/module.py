@@ -125,7 +125,7 @@ class Module:
         metadata: dict[str, s.Node] = {}
         while parser.token[:1] == "!":
             parser.attachment(metadata)
-        linkage, _ = _qualifiers(parser)
+        linkage, qualifiers = _qualifiers(parser)
         interface = s.Interface(parser.convention(), result=parser.attributes())
         result = parser.type()
         if parser.token[:1] != "@" or not parser.token[1:]:
@@ -150,7 +150,19 @@ class Module:
                 raise parser.unexpected("an attribute or '{'", attributes.KEYWORDS)
             parser.skip_group()
         signature = s.Signature(result, tuple(param.type for param in params), variadic)
-        return s.Function(name, span.start, signature, params, interface, linkage, metadata, extras, body, span.end)
+        return s.Function(
+            name,
+            span.start,
+            signature,
+            params,
+            interface,
+            linkage,
+            metadata,
+            extras,
+            body,
+            span.end,
+            frozenset(qualifiers),
+        )
 
     def _params(self, parser: Grammar, interface: s.Interface) -> tuple[list[s.Operand], bool]:
         params: dict[str, s.Operand] = {}

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 
 from smtsem.errors import SmtsemError
-from smtsem.frontends.llvm import aliasing, guards, lowering, target
+from smtsem.frontends.llvm import aliasing, lowering, target
 from smtsem.frontends.llvm import syntax as s
-from smtsem.frontends.llvm.callees import Callees
-from smtsem.frontends.llvm.effects import Effects
 from smtsem.frontends.llvm.frame import Pair, Side, lower_type
 from smtsem.frontends.llvm.module import Module
+from smtsem.frontends.llvm.outlines import outlines
 from smtsem.frontends.llvm.program import Program
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.assumptions import OpenPoint, TrustedPromise
 from smtsem.ir.problem import Input, Problem, Settings
-from smtsem.lowering import fastmath, pure
+from smtsem.lowering import fastmath, pure, value_attributes
+from smtsem.lowering.calls.program import Calls
 from smtsem.lowering.launch import Dispatch, Launch
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
@@ -55,9 +55,10 @@ def _problem(
             for program in programs:
                 _require_layout(program)
         memory = Pointers(before[0].layout.pointer_widths)
+        old, new = (outlines(program, library, machine, before[0]) for program in programs)
         pair = Pair(
             *programs,
-            Callees(*programs),
+            Calls(machine, dispatch, memory, old[before[1]], new[after[1]]),
             library,
             memory,
             machine,
@@ -65,11 +66,9 @@ def _problem(
             fastmath.FastMath(library, licences),
         )
         inputs = _inputs(before[1], dispatch.launch)
-        source = lowering.lower(
-            Side(pair, pair.source, True, Effects(pair.source, pair.callees), aliasing.Typing(pair.source)), inputs
-        )
-        result = lowering.lower(Side(pair, pair.target, False, Effects(pair.target, pair.callees), None), inputs)
-        trusted = aliasing.assumptions(*programs)
+        source = lowering.lower(Side(pair, pair.source, True, old, aliasing.Typing(pair.source)), inputs)
+        result = lowering.lower(Side(pair, pair.target, False, new, None), inputs)
+        trusted = aliasing.assumptions(*programs, pair.calls.target.writes)
         precondition = dispatch.precondition(inputs, source.loc)
     except SmtsemError as error:
         raise (
@@ -112,7 +111,7 @@ def _inputs(function: s.Function, launch: Launch) -> tuple[Input, ...]:
             _input_name(param.name),
             lower_type(param.type),
             launch.is_uniform("inreg" in stated),
-            guards.is_noundef(stated),
+            value_attributes.is_noundef(stated),
         )
         for param, stated in zip(function.params, function.interface.params, strict=True)
     )
@@ -120,10 +119,10 @@ def _inputs(function: s.Function, launch: Launch) -> tuple[Input, ...]:
 
 def _reconvergence(pair: Pair) -> list[str]:
     """LLVM promises nothing about which lanes meet at a convergent call that has no token."""
-    for program in (pair.source, pair.target):
+    for program, side in ((pair.source, pair.calls.source), (pair.target, pair.calls.target)):
         instructions = [instr for _, instr in program.instructions()]
         branches = any(len(instr.labels) > 1 and instr.opcode != "phi" for instr in instructions)
         has_tokens = any(instr.type == s.TOKEN for instr in instructions)
-        if branches and not has_tokens and (program.lane_calls or pair.callees.any_convergent):
+        if branches and not has_tokens and any(step.crosses_lanes for step in side.steps):
             return ["maximal reconvergence: without convergence tokens, lanes rejoin as early as they can"]
     return []

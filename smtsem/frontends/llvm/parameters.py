@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.llvm import accesses, attributes, guards, target
+from smtsem.frontends.llvm import accesses, attributes, target
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
 from smtsem.ir import nodes as n
@@ -14,56 +14,33 @@ from smtsem.ir import values
 from smtsem.ir.problem import Input
 
 
-def enter(f: Frame, inputs: Sequence[Input]) -> n.Value | None:
-    """Gives the parameters their values, and returns the one that is marked `returned`."""
-    function, returned = f.function, None
-    _check_header(f)
-    raw = [
-        _input(f, index, inputs[index], stated) if f.is_outermost else f.b.param(lower_type(param.type), param.name)
-        for index, (param, stated) in enumerate(zip(function.params, function.interface.params, strict=True))
-    ]
-    for index, (param, stated) in enumerate(zip(function.params, function.interface.params, strict=True)):
-        never_poison = f.is_outermost and inputs[index].noundef
-        value = guards.apply(f, raw[index], stated, f"the argument {param.name}", never_poison)
-        if isinstance(value.type, ir.Pointer):
-            value = _pointer(f, index, value, stated)
-        if not f.is_outermost:
-            f.b.emit(n.Note(param.name, value))
-        f.values[param.name] = value
-        returned = value if "returned" in stated else returned
-    return returned
-
-
-def _counterpart(f: Frame) -> s.Function | None:
-    """The source's version of this function."""
-    source = f.pair.source
-    return source.entry if f.is_outermost else source.module.definitions.get(f.function.name)
-
-
-def inherited(f: Frame, name: str, why: str, index: int | None = None) -> None:
-    """An attribute that is not checked, on the function or on a parameter. The target may only keep the source's."""
-    if f.side.is_source:
-        f.doubt(why)
-        return
-    before = _counterpart(f)
-    lists = [] if before is None else [before.interface.function] if index is None else before.interface.params[index:]
-    if not lists or name not in lists[0]:
-        raise Unsupported(f"{why}, in the target alone")
-
-
-def _check_header(f: Frame) -> None:
-    function, interface = f.function, f.function.interface
+def enter(f: Frame, inputs: Sequence[Input]) -> None:
+    """Gives the parameters their values."""
+    function = f.function
     if function.extras:
         raise Unsupported(f"a function with {function.extras[0]} data")
-    if unknown := function.metadata.keys() - attributes.METADATA_HINTS - {"!reqd_work_group_size"}:
-        raise Unsupported(f"the metadata {min(unknown)}")
-    guards.allow(f, interface.function, on_function=True)
-    guards.allow(f, interface.result)
-    for name in sorted(interface.function.keys() & attributes.UNCHECKED):
-        inherited(f, name, f"the attribute {name}")
-    before = _counterpart(f)
-    if "noalias" in interface.result and not (before and "noalias" in before.interface.result):
-        raise Unsupported("noalias on the result of the target alone")
+    attributes.allow_metadata(f, function.metadata, known=["!reqd_work_group_size"])
+    attributes.allow(f, function.interface)
+    params = list(zip(function.params, function.interface.params, strict=True))
+    raw = [
+        _input(f, index, inputs[index], stated) if f.is_outermost else f.b.param(lower_type(param.type), param.name)
+        for index, (param, stated) in enumerate(params)
+    ]
+    f.scope.enter()
+    for index, (param, stated) in enumerate(params):
+        never_poison = f.is_outermost and inputs[index].noundef
+        value = f.values[param.name] = f.scope.parameter(
+            index, raw[index], param.name, _pointee(f, stated), never_poison
+        )
+        if not f.is_outermost:
+            f.b.emit(n.Note(param.name, value))
+
+
+def _pointee(f: Frame, stated: s.Attributes) -> tuple[int, int] | None:
+    if "byval" in stated:
+        accesses.require_little_endian(f)
+    types = (stated[name].type for name in ("byval", "byref", "sret") if name in stated)
+    return next(((f.layout.size(type_), f.layout.align(type_)) for type_ in types), None)
 
 
 def _input(f: Frame, index: int, source: Input, stated: s.Attributes) -> n.Value:
@@ -80,29 +57,3 @@ def _input(f: Frame, index: int, source: Input, stated: s.Attributes) -> n.Value
     value = values.aggregate(source.type, leaves)
     f.pair.library.declare(value, source)
     return value
-
-
-def _pointer(f: Frame, index: int, pointer: n.Value, stated: s.Attributes) -> n.Value:
-    assert isinstance(pointer.type, ir.Pointer)
-    b, memory = f.b, f.memory
-    if "dead_on_return" in stated:
-        inherited(f, "dead_on_return", "the attribute dead_on_return", index)
-    if "noalias" in stated and not f.is_outermost and f.side.is_source and f.program.writes:
-        f.doubt(f"noalias on a parameter of {f.function.name} may exclude this run")
-    for name in ("byval", "byref", "sret"):
-        if name in stated and (pointee := stated[name].type):
-            size = f.layout.size(pointee)
-            memory.dereferenceable(b, pointer, size, writable=name == "sret")
-            if name == "byval":
-                accesses.require_little_endian(f)
-                align = stated["align"].numbers[0] if "align" in stated else f.layout.align(pointee)
-                memory.copy(b, copy := memory.alloca(b, size, align, pointer.type.space), pointer, size, align, 1)
-                return copy
-    limits = [
-        attributes.may_access(stated, "read"),
-        attributes.may_access(stated, "write"),
-        attributes.may_capture(stated),
-    ]
-    if not all(limits):
-        memory.limit(b, pointer, *limits)
-    return pointer

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -13,12 +12,9 @@ from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.roots import ALLOCA, Roots
 from smtsem.ir.types import Pointer
 from smtsem.lowering import intrinsic_names
+from smtsem.lowering.calls.outline import LOCAL_LINKAGES as LOCAL_LINKAGES
+from smtsem.lowering.calls.outline import REPLACEABLE_LINKAGES as REPLACEABLE_LINKAGES
 from smtsem.lowering.limits import MAX_CALL_DEPTH
-
-LOCAL_LINKAGES = ("internal", "private")
-REPLACEABLE_LINKAGES = ("weak", "linkonce", "common", "extern_weak")
-TRAPS = ("trap", "ubsantrap")
-TRANSFERS = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
 
 
 class Program:
@@ -62,12 +58,6 @@ class Program:
         known = callee and callee.body is not None and callee.linkage not in REPLACEABLE_LINKAGES
         return callee if known and not self.in_library(instr.callee[1:]) else None
 
-    def is_unknown_call(self, instr: s.Instruction) -> bool:
-        name = instr.callee
-        if stem := intrinsic_names.stem(name):
-            return stem in TRAPS
-        return name in self.module.functions and not self.definition(instr) and not self.in_library(name[1:])
-
     def is_synchronising(self, instr: s.Instruction) -> bool:
         """Whether it is a barrier, a fence, an atomic or a volatile access."""
         if instr.opcode in ("load", "store"):
@@ -90,54 +80,8 @@ class Program:
         return [(pointer, access) for pointer, access in found if self.roots(function).of(pointer) != {ALLOCA}]
 
     @cached_property
-    def stores(self) -> bool:
-        """Whether it has a store to memory outside its allocas."""
-        return any(access == "write" for pair in self.instructions() for _, access in self.public_accesses(*pair))
-
-    @cached_property
-    def writes(self) -> bool:
-        """Whether that memory may change in any way."""
-        return bool(self.stores or self.calls or self.synchronising)
-
-    @cached_property
-    def uses_internal_variables(self) -> bool:
-        """Whether it accesses a variable that other modules cannot name."""
-        internal = {
-            name for name, it in self.module.globals.items() if it.linkage in LOCAL_LINKAGES and it.kind == "global"
-        }
-        pointers = ((function, pointer) for function, instr in self.instructions() for pointer, _ in accesses(instr))
-        return any(internal & self.roots(function).of(pointer) for function, pointer in pointers)
-
-    @cached_property
     def has_loops(self) -> bool:
         return any(body.back_edges for body in self.bodies.values())
-
-    @cached_property
-    def lane_calls(self) -> int:
-        """How many of its calls may depend on which other lanes are active."""
-        return sum(
-            intrinsic_names.crosses_lanes(intrinsic_names.stem(instr.callee)) or self.in_library(instr.callee[1:])
-            for _, instr in self.instructions()
-            if instr.callee
-        )
-
-    @cached_property
-    def synchronising(self) -> dict[str, list[s.Instruction]]:
-        """By opcode."""
-        found = defaultdict(list)
-        for _, instr in self.instructions():
-            if self.is_synchronising(instr):
-                found[instr.opcode].append(instr)
-        return dict(found)
-
-    @cached_property
-    def calls(self) -> dict[str, list[s.Instruction]]:
-        """The unknown calls, by callee."""
-        found = defaultdict(list)
-        for _, instr in self.instructions():
-            if instr.callee and self.is_unknown_call(instr):
-                found[instr.callee].append(instr)
-        return dict(found)
 
 
 def accesses(instr: s.Instruction) -> list[tuple[s.Operand, str]]:
@@ -149,7 +93,7 @@ def accesses(instr: s.Instruction) -> list[tuple[s.Operand, str]]:
             return [(instr.operands[1], "write")]
         case "atomicrmw" | "cmpxchg":
             return [(instr.operands[0], "read"), (instr.operands[0], "write")]
-        case "call" if intrinsic_names.stem(instr.callee) in TRANSFERS:
+        case "call" if intrinsic_names.stem(instr.callee) in intrinsic_names.TRANSFERS:
             pairs = zip(instr.operands, ("write", "read"), strict=False)
             return [(pointer, access) for pointer, access in pairs if isinstance(pointer.type, Pointer)]
     return []

@@ -10,12 +10,11 @@ from smtsem.frontends.llvm.layout import Layout
 from smtsem.ir.integers import signed
 from smtsem.ir.types import Int, Pointer, Vector
 from smtsem.lowering import intrinsic_names
-
-ALLOCA, UNKNOWN = "alloca", "unknown"
+from smtsem.lowering.calls.outline import ALLOCA as ALLOCA
+from smtsem.lowering.calls.outline import UNKNOWN as UNKNOWN
 
 _DERIVING = ("getelementptr", "addrspacecast", "bitcast", "freeze", "phi", "select")
 _MOVING = ("insertelement", "extractelement", "shufflevector")
-_FORWARDING = ("amdgcn.readfirstlane", "amdgcn.readlane", "ptrmask")
 
 
 class Roots:
@@ -27,9 +26,9 @@ class Roots:
     def __init__(self, function: s.Function, body: Body) -> None:
         self._allocas = {name for name, instr in body.definitions.items() if instr.opcode == "alloca"}
         self._found: dict[str, frozenset[str]] = {param.name: frozenset({param.name}) for param in function.params}
-        for param, attributes in zip(function.params, function.interface.params, strict=True):
-            if "byval" in attributes:
-                self._allocas.add(param.name)
+        stated = zip(function.params, function.interface.params, strict=True)
+        self._copies = {param.name for param, attributes in stated if "byval" in attributes}
+        self._allocas |= self._copies
         self._held: dict[str, set[str]] = defaultdict(set)
         size = -1
         while size != (size := sum(map(len, [*self._found.values(), *self._held.values()]))):
@@ -38,6 +37,11 @@ class Roots:
 
     def of(self, pointer: s.Operand) -> frozenset[str]:
         return frozenset(ALLOCA if root in self._allocas else root for root in self._objects(pointer))
+
+    def based_on(self, pointer: s.Operand) -> frozenset[str]:
+        """As `of`, but a byval parameter is a parameter: LangRef counts the copy as the caller's memory."""
+        roots = self._objects(pointer)
+        return frozenset(ALLOCA if root in self._allocas and root not in self._copies else root for root in roots)
 
     def _objects(self, pointer: s.Operand) -> frozenset[str]:
         if pointer.kind == "local":
@@ -67,7 +71,11 @@ class Roots:
     def _result(self, instr: s.Instruction) -> frozenset[str]:
         if instr.opcode == "alloca":
             return frozenset({instr.name})
-        if instr.opcode in _DERIVING or instr.opcode in _MOVING or intrinsic_names.stem(instr.callee) in _FORWARDING:
+        if (
+            instr.opcode in _DERIVING
+            or instr.opcode in _MOVING
+            or intrinsic_names.stem(instr.callee) in intrinsic_names.FORWARDING
+        ):
             return frozenset().union(*(self._objects(use) for use in instr.operands if _is_pointer(use.type)))
         if instr.opcode == "load":
             sources = self._objects(instr.operands[0])

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from smtsem.ir.types import BF16, F16, F32, F64, Float, Int, Pointer, Vector
+from smtsem.lowering.attributes import Attribute as Attribute
+from smtsem.lowering.attributes import Attributes as Attributes
+from smtsem.lowering.attributes import Interface as Interface
+from smtsem.lowering.calls.assembly import Assembly
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,34 +100,13 @@ class Node:
 Metadata = Node | Operand | str | None
 
 
-class Attribute(NamedTuple):
-    """`text` is what stands in its parentheses or after `=`; `numbers` and `type` are that, parsed."""
-
-    at: int
-    text: str = ""
-    numbers: tuple[int, ...] = ()
-    type: Type | None = None
-
-
-Attributes = dict[str, Attribute]
-"""By name. The name of a string attribute keeps its quotes. A group that is not defined stands as `#0`."""
-
-
-@dataclass(eq=False, slots=True)
-class Interface:
-    """The attributes of a function, or of a call."""
-
-    convention: str = "ccc"
-    function: Attributes = field(default_factory=dict)
-    result: Attributes = field(default_factory=dict)
-    params: list[Attributes] = field(default_factory=list)
-
-
 @dataclass(eq=False, slots=True)
 class Call:
     callee: Operand
     interface: Interface
     bundles: list[tuple[str, list[Operand]]]
+    assembly: Assembly | None = None
+    tail: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -154,6 +137,12 @@ class Instruction:
         if self.call is None:
             return self.operands
         return [*self.operands, self.call.callee, *(use for _, uses in self.call.bundles for use in uses)]
+
+    @property
+    def arguments(self) -> list[Operand]:
+        """Those of a call. An indirect call has the callee's address as one more."""
+        is_indirect = self.call and not self.callee and not self.call.assembly
+        return [*self.operands, self.call.callee] if self.call and is_indirect else self.operands
 
     @property
     def callee(self) -> str:
@@ -187,6 +176,7 @@ class Function:
     """personality, gc, prefix and prologue, if it has them."""
     body: int | None
     end: int
+    qualifiers: frozenset[str]
 
 
 @dataclass(eq=False, slots=True)

@@ -50,18 +50,6 @@ def is_kernel(module: Module, function: s.Function) -> bool:
     return function.interface.convention in _KERNELS or bool(_annotations(module, function).get("kernel"))
 
 
-def promises(module: Module, function: s.Function) -> s.Attributes:
-    """The function's attributes, less those that LLVM puts on kernels for no reason: a kernel always gets its x ids."""
-    stated = function.interface.function
-    if not is_kernel(module, function):
-        return stated
-    return {
-        name: value
-        for name, value in stated.items()
-        if not (name.startswith('"amdgpu-no-') and name.endswith('-id-x"'))
-    }
-
-
 def launch(module: Module, function: s.Function) -> Launch:
     annotations = _annotations(module, function)
 

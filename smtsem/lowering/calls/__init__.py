@@ -1,0 +1,1 @@
+"""Calls, and the promises that functions and calls make. A front end starts at `outline` and `scope`."""

@@ -1,0 +1,44 @@
+"""Inline assembly, as a call of an unknown function whose name is its text.
+
+A compiler may not look into the text, so it too knows only the constraints and the attributes of the call.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from smtsem.errors import Unsupported
+from smtsem.lowering.attributes import Attribute, Interface
+from smtsem.lowering.calls.outline import Call, Origin
+
+_WRITES_EXEC = re.compile(r"(?:^|\n)\s*\w+\s+exec|saveexec|wrexec|v_cmpx|s_setreg|s_endpgm")
+_SCALAR_REGISTER = re.compile(r"(?:^|,)(=?)&?(?:s(?:,|$)|\{(?:s\d|s\[|vcc|m0|scc))")
+
+
+class Assembly(NamedTuple):
+    template: str
+    constraints: str
+    flags: frozenset[str] = frozenset()
+    """Those of sideeffect, alignstack, inteldialect and unwind that it has."""
+
+    def __str__(self) -> str:
+        template = self.template.replace("\\", "\\\\").replace("\n", "\\n")
+        return " ".join(("asm", *sorted(self.flags), f'"{template}", "{self.constraints}"'))
+
+
+def call(assembly: Assembly, site: Interface, arguments: Sequence[Origin | None]) -> Call:
+    declared = Interface(function={} if "unwind" in assembly.flags else {"nounwind": Attribute()})
+    found = Call(str(assembly), "unknown", site, declared, arguments)
+    # On AMDGPU, an operand in a scalar register is one lane's, and a result in one is uniform.
+    scalars = _SCALAR_REGISTER.findall(assembly.constraints)
+    found.may_be_convergent = bool(scalars) or "exec" in assembly.template
+    if "=" in scalars:
+        found.doubt = "a result of inline assembly that is in a scalar register is taken to differ between lanes"
+    return found
+
+
+def require_modelled(assembly: Assembly) -> None:
+    if _WRITES_EXEC.search(assembly.template) or "{exec" in assembly.constraints:
+        raise Unsupported(f"inline assembly that may change the active lanes or the float mode: {assembly}")

@@ -1,0 +1,73 @@
+"""What callers, the linker and the back end take from a function's header, and the target may therefore not change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from smtsem.lowering import attributes
+from smtsem.lowering.attributes import Attributes, Interface
+from smtsem.lowering.calls.outline import Outline
+
+_STRENGTH = ("available_externally", "linkonce_odr", "weak_odr", "external")
+"""With each of these the body is the function's meaning, and each keeps the symbol wherever the one before it does."""
+
+
+def broken_convention(source: Outline, target: Outline) -> str:
+    """LangRef, "Calling Conventions": a call is UB unless the caller's convention is the callee's."""
+    old, new = ("a kernel" if function.is_kernel else function.interface.convention for function in (source, target))
+    if source.is_kernel and not target.is_kernel:
+        return "the source is launched as a kernel, and the target is not one"
+    if old and new and old != new and not target.is_kernel and not source.is_local:
+        return f"callers use the calling convention {old}, and the target has {new}"
+    return ""
+
+
+def changes(source: Outline, target: Outline) -> Iterator[str]:
+    """The differences between the two headers that nothing here can justify."""
+    yield from added_promises(source.interface, source.interface, target.interface)
+    if source.is_local:  # all its callers are in the module, and each is checked against the header that it calls
+        return
+    old, new = source.linkage, target.linkage
+    if old != new and not (old in _STRENGTH and new in _STRENGTH[_STRENGTH.index(old) :]):
+        yield f"a change of linkage from {old} to {new}"
+    for word in sorted(target.binding - source.binding):
+        yield f"{word} on the target alone"
+    kept = attributes.settings(target.interface.function)
+    for name, text in attributes.settings(source.interface.function).items():
+        if attributes.is_restriction(name) and kept.get(name) != text:
+            yield f"a target that drops or changes the source's {name}"
+    before, after = source.interface, target.interface
+    # A conversion that unpacks arguments changes the callers too.
+    if len(before.params) == len(after.params):
+        for index, (given, expected) in enumerate(zip(before.params, after.params, strict=True)):
+            # All of a kernel's arguments are uniform, and lie in one segment.
+            for name in sorted(_mismatches(given, expected) - ({"inreg"} if source.is_kernel else set())):
+                yield f"a change to {name} on parameter {index + 1}, which decides how it is passed"
+    for name in sorted(_mismatches(after.result, before.result)):
+        yield f"a change to {name} on the result, which decides how it is passed"
+
+
+def _mismatches(given: Attributes, expected: Attributes) -> set[str]:
+    """The attributes on which the two ends of a value disagree. The receiver need not use an extension."""
+    old, new = attributes.abi(given), attributes.abi(expected)
+    return {name for name, _ in new - old} | {name for name, _ in old - new} - {"signext", "zeroext", "noext"}
+
+
+def added_promises(entry: Interface, original: Interface | None, target: Interface) -> Iterator[str]:
+    """The unchecked promises of a function of the target that its `original` does not make.
+
+    What the source's `entry` function says of the machine holds for its callees too.
+    """
+    original = original or Interface()
+    granted, of_entry = attributes.settings(original.function), attributes.settings(entry.function)
+    for name, text in attributes.settings(target.function).items():
+        is_new = granted.get(name) != text
+        if is_new and name in attributes.ABOUT_THE_MACHINE:
+            is_new = of_entry.get(name) != text
+        if is_new and (name in attributes.ABOUT_ALL_INPUTS or name in attributes.ABOUT_THE_MACHINE):
+            yield f"the attribute {name}, in the target alone"
+    if "noalias" in target.result and "noalias" not in original.result:
+        yield "noalias on the result of the target alone"
+    for index, stated in enumerate(target.params):
+        for name in sorted(stated.keys() & attributes.UNCHECKED_ON_PARAMETERS - original.param(index).keys()):
+            yield f"the attribute {name}, in the target alone"

@@ -1,0 +1,133 @@
+"""LLVM's intrinsics, for every front end. Those that are functions of their operands are in `pure`.
+
+A name is a stem, as `intrinsic_names` gives it. Errors have no location.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from smtsem.errors import Unsupported
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.lowering import barriers, intrinsic_names, pure
+from smtsem.lowering.attributes import Attribute, Interface
+from smtsem.lowering.calls import outline, reserved
+from smtsem.lowering.calls.scope import Scope
+from smtsem.lowering.launch import AXES
+from smtsem.lowering.speclang.library import Library
+
+_NOTHING = values.poison(ir.VOID)
+_BUNDLE_ARITIES = {"noundef": (1,), "nonnull": (1,), "align": (2, 3), "dereferenceable": (2,)}
+
+
+def classify(library: Library, name: str, declared: Interface | None) -> tuple[outline.Kind, Interface]:
+    """What kind of callee a function without a known body is, and the attributes that hold of it. `name` has its `@`.
+
+    LLVM replaces the attributes on an intrinsic's declaration with its own, so they are believed only where they look
+    as LLVM prints them, and only of an intrinsic that has no definition here.
+    """
+    stem = intrinsic_names.stem(name)
+    if stem in intrinsic_names.TRAPS:
+        return "unknown", outline.TRAP
+    if not stem:
+        is_defined = name in reserved.IDS or pure.is_users(library, name[1:])
+        return "builtin" if is_defined else "unknown", declared or Interface()
+    is_printed = declared and not declared.function.keys().isdisjoint(("nounwind", "nocallback"))
+    if declared and is_printed and intrinsic_names.may_be_opaque(stem) and not pure.is_defined(library, stem):
+        return "opaque", declared
+    return "builtin", Interface()
+
+
+def lower(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    """The caller checks the type of the result."""
+    b, library = scope.b, scope.library
+    if name in intrinsic_names.WITHOUT_EFFECT:
+        return _NOTHING
+    if name in intrinsic_names.TRANSFERS:
+        return _transfer(scope, name, args)
+    if name in ("lifetime.start", "lifetime.end"):
+        scope.memory.lifetime(b, pure.take(name, args[-1:], ir.Pointer)[0], alive=name.endswith("start"))
+        return _NOTHING
+    if name == "ptrmask":
+        return _mask(scope, *pure.take(name, args, ir.Pointer, ir.Int))
+    if name == "assume":
+        if [arg.type for arg in args] != [ir.I1]:
+            raise pure.mismatch(name, args)
+        b.assume(args[0].scalar, "llvm.assume of a condition that does not hold")
+        return _NOTHING
+    if intrinsic_names.is_observed(name):
+        return barriers.intrinsic(b, library, name, args, result)
+    if name == "assume.uniform" and result == ir.VOID:
+        name += ".no_result"
+    if found := pure.call(b, library, name, [*args, *scope.dispatch.operands_of(name)], result):
+        return found
+    raise Unsupported(f"the intrinsic {scope.call.name}", hint=pure.HINT)
+
+
+def function(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    """A `builtin` callee that is no intrinsic: an op of the user's, or one of the ids of ROCm's device library."""
+    if pure.is_users(scope.library, name[1:]):
+        return scope.library.call(scope.b, name[1:], args, result)
+    b, is_lane = scope.b, name == "@__ockl_lane_u32"
+    if ([arg.type for arg in args], result) != (([], ir.I32) if is_lane else ([ir.I32], ir.I64)):
+        raise Unsupported(f"{name} with a type that is not the device library's")
+    if is_lane:
+        b.emit(n.Position(lane := n.Var(32), "lane"))
+        return n.Value(ir.I32, (lane,))
+    # ockl's workitem.cl switches on the axis, and gives 0 for any but the three.
+    found = values.constant(ir.I32, 0)
+    for number, axis in enumerate(AXES):
+        asked = values.icmp(b, "eq", args[0], values.constant(ir.I32, number))
+        if asked.scalar != n.FALSE:
+            position = scope.dispatch.position(b, "local_id" if name.endswith("local_id") else "id", axis)
+            found = values.select(b, asked, position, found)
+    return values.resize(b, "zext", found, ir.I64)
+
+
+def assume_bundle(scope: Scope, tag: str, operands: Sequence[n.Value]) -> None:
+    """An operand bundle of llvm.assume, which states an attribute of its first operand."""
+    if tag in ("ignore", "cold"):
+        return
+    constants = (operand.scalar for operand in operands[1:] if isinstance(operand.type, ir.Int))
+    numbers = tuple(each.bits for each in constants if isinstance(each, n.Const) and each.bits is not None)
+    if (
+        len(operands) not in _BUNDLE_ARITIES.get(tag, ())
+        or len(numbers) != len(operands) - 1
+        or (tag == "align" and numbers[0].bit_count() != 1)
+    ):
+        raise Unsupported(f'the operand bundle "{tag}" with these operands')
+    value = operands[0]
+    if numbers[1:] and isinstance(value.type, ir.Pointer):  # the pointer less an offset is aligned
+        value = scope.memory.gep(scope.b, value, [(n.Const(64, -numbers[1] % (1 << 64)), 1)])
+    stated = {"noundef": Attribute(), tag: Attribute(numbers=numbers[:1])}
+    scope.guards.apply(value, stated, "an operand of llvm.assume")
+
+
+def _mask(scope: Scope, pointer: n.Value, mask: n.Value) -> n.Value:
+    """As LangRef expands it: a getelementptr by the difference that the mask makes."""
+    assert isinstance(pointer.type, ir.Pointer) and isinstance(mask.type, ir.Int)
+    b, memory = scope.b, scope.memory
+    if mask.type.width != scope.calls.machine.pointer_widths.get(pointer.type.space, 64):
+        raise Unsupported("llvm.ptrmask with a mask that is not as wide as its pointer")
+    address = memory.to_integer(b, pointer, mask.type, exposes=False)
+    step = values.integer(b, "sub", values.integer(b, "and", address, mask), address)
+    return memory.gep(b, pointer, [(step.scalar, 1)])
+
+
+def _transfer(scope: Scope, name: str, args: Sequence[n.Value]) -> n.Value:
+    b, memory, fills = scope.b, scope.memory, name.startswith("memset")
+    dest, source, size, volatile = pure.take(name, args, ir.Pointer, ir.Int if fills else ir.Pointer, ir.Int, ir.Int)
+    if volatile.scalar != n.FALSE:
+        raise Unsupported(f"a volatile {name}")
+    if not isinstance(size.scalar, n.Const) or size.scalar.bits is None:
+        raise Unsupported(f"a {name} of variable size")
+    aligns = [scope.call.argument(index).get("align", Attribute(numbers=(1,))).numbers[0] for index in (0, 1)]
+    if not fills:
+        memory.copy(b, dest, source, size.scalar.bits, aligns[0], aligns[1], may_overlap=name == "memmove")
+    elif source.type == ir.I8:
+        memory.fill(b, dest, source.scalar, size.scalar.bits, aligns[0])
+    else:
+        raise pure.mismatch(name, args)
+    return _NOTHING
