@@ -30,6 +30,7 @@ class CheckOptions(TypedDict, total=False):
     variants: Mapping[str, str]
     libraries: File | Sequence[File]
     only: str | Sequence[str]
+    assume: str | Sequence[str]
     unroll: int
     timeout: float
     holds_if: bool
@@ -66,8 +67,10 @@ def _request(options: CheckOptions) -> Request:
     _validate(options, sizes)
     given = options.get("libraries", ())
     libraries = (_source(given),) if isinstance(given, str | os.PathLike | Source) else tuple(map(_source, given))
+    assume = options.get("assume", ())
+    assume = (assume,) if isinstance(assume, str) else tuple(assume)
     return Request(
-        Settings(options.get("active"), options.get("chip"), dict(options.get("variants", {})), libraries),
+        Settings(options.get("active"), options.get("chip"), dict(options.get("variants", {})), libraries, assume),
         tuple(dict.fromkeys(sizes)),
         (only,) if isinstance(only, str) else tuple(only),
         Options(timeout=options.get("timeout", Options().timeout), unroll=options.get("unroll")),

@@ -11,7 +11,7 @@ from smtsem.workers.executor import Workers
 
 @click.command("check")
 @click.argument("paths", metavar="FILE|DIR|-...", nargs=-1, required=True)
-@options.request
+@options.request_with_assumptions
 @options.workers
 @session.view
 @options.cross_check

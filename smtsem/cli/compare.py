@@ -13,7 +13,7 @@ from smtsem.workers.executor import Workers
 @click.command("compare")
 @click.argument("before")
 @click.argument("after")
-@options.request
+@options.request_with_assumptions
 @options.workers
 @session.view
 @options.cross_check

@@ -16,7 +16,7 @@ from smtsem.workers.executor import Workers
 @click.command("matrix")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @click.option("--vary", metavar="OP", multiple=True, help="Also try each variant of this library operation.")
-@options.request
+@options.request_with_assumptions
 @options.workers
 @options.output
 @options.html

@@ -28,7 +28,7 @@ from smtsem.workers.executor import Executor, Workers
 @click.option("--each-pass", is_flag=True, help="Check every pass by itself, and not the pipeline as a whole.")
 @click.option("--baseline", metavar="OLD.json", help="Show what changed since this output of --json.")
 @click.option("--save", metavar="DIR", help="Keep the output, and the IR around each pass at fault.")
-@options.request
+@options.request_with_assumptions
 @options.workers
 @session.view
 def command(

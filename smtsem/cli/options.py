@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import click
@@ -142,6 +143,19 @@ def limits(unroll: int | None, timeout: float, without: tuple[str, ...]) -> Opti
 @bundle("request", lanes, only, settings, limits)
 def request(settings: Settings, lanes: tuple[Size, ...], only: tuple[str, ...], limits: Options) -> Request:
     return Request(settings, lanes, only, limits)
+
+
+assume = click.option(
+    "--assume",
+    metavar="WHAT",
+    multiple=True,
+    help="A condition on the inputs, uniform=NAME, noundef=NAME, no-nan or no-poison. Repeatable.",
+)
+
+
+@bundle("request", request, assume)
+def request_with_assumptions(request: Request, assume: tuple[str, ...]) -> Request:
+    return replace(request, settings=replace(request.settings, assume=assume))
 
 
 @bundle(

@@ -43,6 +43,7 @@ _OUTCOMES = {
     click.option("--lanes", metavar="N", type=click.IntRange(1, MAX_LANES), help="The wave size."),
     click.option("--only", metavar="NAME", help="This transform, function or op of the file."),
     options.settings,
+    options.assume,
 )
 def query(
     path: str,
@@ -53,7 +54,9 @@ def query(
     lanes: int | None,
     only: str | None,
     settings: Settings,
+    assume: tuple[str, ...],
 ) -> Query:
+    settings = replace(settings, assume=assume)
     asked = Query(path, against, (only,) if only else (), settings, lanes, mask, assignments)
     saved = inputs or (path if path.lower().endswith(".json") else None)
     return scenario.with_saved(asked, saved) if saved else asked

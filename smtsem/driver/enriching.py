@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from smtsem.driver.result import Need
 from smtsem.errors import SmtsemError
 from smtsem.frontends.reading import Reading, varied
 from smtsem.frontends.registry import language
@@ -52,6 +53,15 @@ def with_conditions(
     seconds = min(options.timeout, SECONDS * max(1.0, options.timeout / Options().timeout))
     found = conditions(rewrite, problem, explanation.world, others, options, seconds)
     return replace(explanation, conditions=found)
+
+
+def with_need(explanation: Explanation, need: Need | None) -> Explanation:
+    from smtsem.explain.explanation import Remedy
+
+    if not (need and need.is_enough and (found := explanation.conditions)):
+        return explanation
+    remedy = Remedy(f"{need.what} is ruled out", need.option)
+    return replace(explanation, conditions=found._replace(remedies=(*found.remedies, (remedy,))))
 
 
 def _alternatives(reading: Reading, rewrite: Rewrite, problem: Problem) -> Iterator[Rewrite]:

@@ -87,12 +87,17 @@ class Job:
                 reason = outcome.reason if result.readings else found.reason or outcome.reason
                 result = replace(result, reason=reason, counterexample=found)
                 yield result
+        if result.counterexample and result.verdict == "refuted":
+            from smtsem.driver.needs import need
+
+            if needs := need(problem, result.counterexample.world, self.options):
+                yield (result := replace(result, needs=needs))
         if warnings := enriching.warnings(self.reading, problem):
             result = replace(result, warnings=result.warnings + warnings)
             yield result
         if result.counterexample and self.holds_if:
             found = enriching.with_conditions(result.counterexample, self.reading, self.rewrite, problem, self.options)
-            yield replace(result, counterexample=found)
+            yield replace(result, counterexample=enriching.with_need(found, result.needs))
 
     def _without_a_size(self) -> Iterator[Answer | Split]:
         try:
@@ -171,6 +176,7 @@ class Job:
             variants=rewrite.variants,
             active=self.reading.settings.active or "any",
             chip=self.reading.settings.chip,
+            assume=self.reading.settings.assume,
             reason=reason,
             unchanged=rewrite.unchanged,
         )

@@ -6,12 +6,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from smtsem.driver.jobs import Job
+from smtsem.driver.jobs import USUAL_SIZES, Job
 from smtsem.driver.result import Size
 from smtsem.errors import InputError, PassedOver, SmtsemError, Source
 from smtsem.frontends.loading import files_in, load
 from smtsem.frontends.reading import Reading, is_selected, require_matches, varied
 from smtsem.frontends.registry import EXTENSIONS, language, one_of
+from smtsem.ir.assumptions import Assumed, Inapplicable
 from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
 
@@ -70,6 +71,7 @@ def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
         for pattern in request.only:
             _require_a_verdict(pattern, names, plan.passed_over)
         require_matches(request.only, names)
+        require_applicable(plan.jobs)
     return plan
 
 
@@ -96,7 +98,30 @@ def plan_compare(before: Source, after: Source, request: Request) -> Plan:
     if not _has_a_pair(reading, after):
         raise InputError(f"nothing to check: no function is defined in both {before.name} and {after.name}")
     require_matches(request.only, [rewrite.name for rewrite in reading.rewrites])
-    return Plan(jobs_for(reading, request))
+    jobs = jobs_for(reading, request)
+    require_applicable(jobs)
+    return Plan(jobs)
+
+
+def require_applicable(jobs: Sequence[Job]) -> None:
+    """An `--assume` that applies to no rewrite is a mistake. Usually the first rewrite shows that it is none."""
+    unmet: dict[str, Inapplicable | None] = dict.fromkeys(jobs[0].reading.settings.assume if jobs else ())
+    for word in ("poison", "no-poison", "no-nan"):
+        unmet.pop(word, None)
+    for job in jobs:
+        if not unmet:
+            return
+        try:
+            problem = job.rewrite.build(job.lanes if isinstance(job.lanes, int) else USUAL_SIZES[0])
+        except SmtsemError:  # The job will report it. It may be the one that the assumptions are about.
+            return
+        for each in problem.assumptions:
+            if isinstance(each, Assumed):
+                unmet.pop(each.text, None)
+            elif isinstance(each, Inapplicable) and each.text in unmet:
+                unmet[each.text] = unmet[each.text] or each
+    for record in filter(None, unmet.values()):
+        raise InputError(f"{Assumed(record.text)} applies to nothing: {record.why}", hint=record.hint)
 
 
 def _has_a_pair(reading: Reading, after: Source) -> bool:

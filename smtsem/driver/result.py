@@ -21,6 +21,18 @@ class UnderReading(NamedTuple):
     verdict: Verdict
 
 
+class Need(NamedTuple):
+    """What a counterexample rests on, and the option that rules it out."""
+
+    what: str
+    option: str
+    is_enough: bool
+    """The rewrite is proved with the option. Otherwise that was not decided."""
+
+    def __str__(self) -> str:
+        return f"by {self.what}; {'holds with' if self.is_enough else 'try'} {self.option}"
+
+
 @dataclass(frozen=True, slots=True)
 class Result:
     file: str
@@ -33,6 +45,8 @@ class Result:
     active: Active = "any"
     chip: str | None = None
     """The one that the command line named."""
+    assume: tuple[str, ...] = ()
+    """Likewise."""
     reason: str = ""
     method: str = ""
     assumptions: tuple[str, ...] = ()
@@ -45,6 +59,7 @@ class Result:
     """What a second solver made of the proof, if one was asked."""
     readings: tuple[UnderReading, ...] = ()
     """Empty unless the verdict is `unknown` because they differ. The counterexample holds under a refuted one."""
+    needs: Need | None = None
 
     @property
     def as_expected(self) -> bool:

@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple
 
 from smtsem.errors import SmtsemError
 from smtsem.explain import inputs, strengthen
-from smtsem.explain.explanation import Conditions
+from smtsem.explain.explanation import Conditions, Remedy
 from smtsem.interpreter.replay import replay
 from smtsem.interpreter.world import World
+from smtsem.ir.assumptions import Assumed
 from smtsem.ir.problem import Problem, Rewrite
 from smtsem.search.outcome import Options, Outcome
 
@@ -29,10 +30,11 @@ class _Condition(NamedTuple):
     kind: Literal["uniform", "noundef", "full"]
     input: int = 0
 
-    def words(self, problem: Problem) -> str:
+    def remedy(self, problem: Problem) -> Remedy:
         if self.kind == "full":
-            return "all lanes are active"
-        return f"{problem.inputs[self.input].name} is {'uniform' if self.kind == 'uniform' else 'not poison'}"
+            return Remedy("all lanes are active", "--active full")
+        name, quality = problem.inputs[self.input].name, "uniform" if self.kind == "uniform" else "not poison"
+        return Remedy(f"{name} is {quality}", str(Assumed(f"{self.kind}={name}")))
 
     def holds(self, problem: Problem, world: World) -> bool:
         active = world.active
@@ -55,7 +57,7 @@ def conditions(
     found = search.smallest_sets()
     size = _OTHER_SIZE.get(world.lanes)
     if size and (not rewrite.lanes or size in rewrite.lanes) and search.is_proved(rewrite, size):
-        found.append((f"the wave has {size} lanes",))
+        found.append((Remedy(f"the wave has {size} lanes", f"--lanes {size}"),))
     proved = [other.variants for other in alternatives if search.is_proved(other, world.lanes)]
     return Conditions(tuple(found), search.complete).with_variants(rewrite.variants, proved)
 
@@ -149,7 +151,7 @@ class _Search:
             self._failing.append(self._met_by(strengthen.widened(self._problem, stricter, outcome.counterexample)))
         return outcome.verdict == "proved"
 
-    def smallest_sets(self) -> list[tuple[str, ...]]:
+    def smallest_sets(self) -> list[tuple[Remedy, ...]]:
         for size in range(1, _LARGEST + 1):
             # One counterexample to all of them at once saves trying the larger sets.
             everything = size == 2 and self._is_enough(self._candidates)
@@ -159,7 +161,7 @@ class _Search:
                     self.complete = False
                     break
                 if (everything and size == len(self._candidates)) or self._is_enough(chosen):
-                    found.append(tuple(condition.words(self._problem) for condition in chosen))
+                    found.append(tuple(condition.remedy(self._problem) for condition in chosen))
             if found:
                 return found
         return []

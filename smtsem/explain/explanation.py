@@ -66,23 +66,43 @@ class Trace(NamedTuple):
     truncated: bool
 
 
+class Remedy(NamedTuple):
+    """A side condition, and the option that imposes it."""
+
+    words: str
+    option: str
+
+
 class Conditions(NamedTuple):
     """Each set is enough to prove the rewrite, which is then not vacuous. Unless `complete`, some were not decided."""
 
-    sets: tuple[tuple[str, ...], ...]
+    remedies: tuple[tuple[Remedy, ...], ...]
     complete: bool
+
+    @property
+    def sets(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(remedy.words for remedy in each) for each in self.remedies)
+
+    @property
+    def options(self) -> list[str]:
+        """For each set."""
+        return [" ".join(remedy.option for remedy in each) for each in self.remedies]
 
     def with_variants(self, chosen: Mapping[str, str], proved: Iterable[Mapping[str, str]]) -> Conditions:
         """Adds the smallest changes from the variants that were `chosen` to some under which the rewrite is proved."""
         changes = [
-            tuple(f"the variant is {op}={name}" for op, name in other.items() if chosen.get(op) != name)
+            tuple(
+                Remedy(f"the variant is {op}={name}", f"--variant {op}={name}")
+                for op, name in other.items()
+                if chosen.get(op) != name
+            )
             for other in proved
         ]
-        sets = list(self.sets)
+        sets = list(self.remedies)
         for change in sorted(filter(None, changes), key=len):
             if not any(set(known) <= set(change) for known in sets):
                 sets.append(change)
-        return self._replace(sets=tuple(sets))
+        return self._replace(remedies=tuple(sets))
 
 
 @dataclass(frozen=True, slots=True)

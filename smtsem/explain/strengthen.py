@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from smtsem.explain import inputs
 from smtsem.interpreter.world import World
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
-from smtsem.ir.builder import Builder
+from smtsem.ir.editing import requiring
 from smtsem.ir.problem import Problem
-from smtsem.ir.types import VOID, Int, Type
+from smtsem.ir.types import VOID, Type
 
 
 def without_poison(problem: Problem) -> Problem:
     return replace(problem, inputs=tuple(replace(input_, noundef=True) for input_ in problem.inputs))
-
-
-def requiring(problem: Problem, function: n.Function, parameters: Sequence[int] | None = None) -> Problem:
-    """Adds `function` to the precondition. It takes the leaves of the inputs that `parameters` numbers, or all."""
-    b = Builder("precondition", function.loc)
-    given = [b.param(Int(width), name) for input_ in problem.inputs for name, width in input_.leaves]
-    if problem.precondition:
-        b.call(problem.precondition, given)
-    b.call(function, given if parameters is None else [given[index] for index in parameters])
-    b.end(n.Return(()))
-    return replace(problem, precondition=b.finish(VOID))
 
 
 def without_target_ub(problem: Problem) -> Problem:

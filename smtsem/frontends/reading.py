@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from smtsem.errors import InputError, PassedOver, Source, did_you_mean
 from smtsem.frontends.registry import front_end, language
-from smtsem.ir.problem import Rewrite, Settings
+from smtsem.ir.problem import Problem, Rewrite, Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,21 +44,34 @@ class _Read(NamedTuple):
 def _read(reading: Reading) -> _Read:
     source, after = reading.source, reading.after
     kind, reader = language(source), front_end(source).reader
+    assume = (*front_end(source).assumes, *reading.settings.assume)
+    if "poison" in assume:
+        assume = tuple(text for text in assume if text not in ("poison", "no-poison"))
+    settings = replace(reading.settings, assume=assume)
     if after is None:
         passed_over: list[PassedOver] = []
-        return _Read(
-            _labelled(reader.read(source, reading.settings, passed_over.append), reading.settings), passed_over
-        )
+        return _Read(_labelled(reader.read(source, settings, passed_over.append), settings), passed_over)
     if "spec" in (kind, language(after)):
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
     if kind != language(after):
         raise InputError(f"{source.name} and {after.name} are not in the same language")
-    return _Read(_labelled(reader.compare(source, after, reading.settings), reading.settings))
+    return _Read(_labelled(reader.compare(source, after, settings), settings))
 
 
 def _labelled(rewrites: Iterable[Rewrite], settings: Settings) -> tuple[Rewrite, ...]:
     """Only a spec lists variants of its own, but in every language a result should name those that were selected."""
-    return tuple(replace(rewrite, variants={**rewrite.variants, **settings.variants}) for rewrite in rewrites)
+    return tuple(
+        replace(rewrite, variants={**rewrite.variants, **settings.variants}, build=_assuming(rewrite.build, settings))
+        for rewrite in rewrites
+    )
+
+
+def _assuming(build: Callable[[int | None], Problem], settings: Settings) -> Callable[[int | None], Problem]:
+    if not settings.assume:
+        return build
+    from smtsem.lowering.assume import applied
+
+    return lambda lanes: applied(build(lanes), settings)
 
 
 def varied(reading: Reading, ops: Sequence[str]) -> list[Reading]:

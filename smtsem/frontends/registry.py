@@ -36,6 +36,8 @@ class FrontEnd(NamedTuple):
     """A regular expression for how some line starts in this language and in no other."""
     magic: tuple[bytes, ...] = ()
     """How its binary form starts, if it has one. The module `binary` then has `to_text(data, name)`."""
+    assumes: tuple[str, ...] = ()
+    """What `--assume` is by default. `--assume poison` takes `no-poison` back."""
 
     @property
     def reader(self) -> Reader:

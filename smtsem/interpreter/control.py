@@ -60,6 +60,7 @@ class Control:
         run, frame = self.run, self.frame
         try:
             self._check_entry_mask()
+            self._check_poison()
             self.bind_inputs()
             self._enter()
             results = [spread(frame.env[var], self.lanes) for var in frame.results]
@@ -78,6 +79,11 @@ class Control:
         if not self.entry or not allowed[self.problem.active]:
             why = f"the entry mask must be {'a prefix' if self.problem.active == 'prefix' else 'full'}"
             raise Stop("excluded", why if self.entry else "no lane is active", None, 0)
+
+    def _check_poison(self) -> None:
+        for name in self.problem.never_poison:
+            if any(self.world.tables.get(names.poison_of(name), {}).values()):
+                raise Stop("excluded", "memory and the results of calls must not be poison", None, 0)
 
     def bind_inputs(self) -> None:
         params = iter(self.frame.function.params)

@@ -77,6 +77,7 @@ class _Sampler:
         self._lanes = lanes
         self._constants = constants
         self._style = style
+        self._zeros = set(map(names.poison_of, problem.never_poison))
         self._random = random
         self._active = self._mask(problem.active)
         self._pools: dict[str, str] = {}
@@ -172,7 +173,7 @@ class _Sampler:
     def _invent(self, name: str, args: tuple[int, ...], width: int) -> int:
         random, style = self._random, self._style
         if name.endswith(names.poison_of("")):
-            return style.poison and random.random() < 0.1
+            return style.poison and name not in self._zeros and random.random() < 0.1
         if style.pool == "plain":
             return int(name == names.MEMORY)
         is_data = name == names.MEMORY or name.startswith("result ")

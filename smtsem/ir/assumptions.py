@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -48,4 +50,31 @@ class Dispute:
         return f"the sources disagree on {self.op}: each reading counts ({', '.join(self.readings)})"
 
 
-Assumption = OpenPoint | TrustedPromise | Variant | Dispute
+@dataclass(frozen=True, slots=True)
+class Assumed:
+    """What the user asked to take for granted, as it was written after `--assume`."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f"--assume {shlex.quote(self.text)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Inapplicable:
+    """The same, where it is about something that this rewrite does not have."""
+
+    text: str
+    why: str
+    hint: str = ""
+
+    def __str__(self) -> str:
+        return f"nothing from {Assumed(self.text)}, since {self.why}"
+
+
+def scratch_names(assume: Iterable[str]) -> list[str]:
+    """The shared variables that `--assume scratch=NAME` gives to the calling wave, as the user wrote them."""
+    return [text.removeprefix("scratch=") for text in assume if text.startswith("scratch=")]
+
+
+Assumption = Assumed | Inapplicable | OpenPoint | TrustedPromise | Variant | Dispute

@@ -67,6 +67,8 @@ class Problem:
     precondition: Function | None = None
     assumptions: tuple[Assumption, ...] = ()
     """What a verdict rests on: the open points and variants that the operations touch."""
+    never_poison: frozenset[str] = frozenset()
+    """The names of memory and of observations' results (see `names`) that hold no poison in any world."""
     any_nan: bool = False
     """An operation that yields a NaN may yield any, and not just those that LangRef allows on every target."""
     sharing: Sharing = field(default_factory=Sharing)

@@ -27,9 +27,17 @@ def text(explanation: Explanation, colour: bool = False, width: int = WIDTH) -> 
         [f"  {line}" if line else "" for line in table],
         [line for fact in e.facts for line in wrapped(fact, width)],
         [*_parting(e, width, colour), *_origins(e, width, colour)],
-        [paint(line, colour, "green") for sentence in holds_if(e.conditions) for line in wrapped(sentence, width)],
+        [paint(line, colour, "green") for sentence in holds_if(e.conditions) for line in _unbroken(sentence, width)],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _unbroken(sentence: str, width: int) -> list[str]:
+    """Keeps options on one line, so that they can be copied."""
+    words, opening, options = sentence.partition(" (--")
+    if len(sentence) <= width or not opening:
+        return wrapped(sentence, width)
+    return [*wrapped(words, width), printable(f" {opening}{options}")]
 
 
 def _summary(e: Explanation) -> list[str]:
@@ -39,7 +47,10 @@ def _summary(e: Explanation) -> list[str]:
 def holds_if(conditions: Conditions | None) -> list[str]:
     if conditions is None:
         return []
-    found = [f"holds if {' and '.join(words)}" for words in conditions.sets]
+    found = [
+        f"holds if {' and '.join(words)} ({option})"
+        for words, option in zip(conditions.sets, conditions.options, strict=True)
+    ]
     if not conditions.complete:
         return [*found, "some side conditions were not decided in the time allowed"]
     return found or ["none of the usual side conditions makes it hold"]
@@ -163,7 +174,8 @@ def data(explanation: Explanation) -> dict[str, Any]:
         "origins": list(map(_point_data, e.origins)),
     }
     if e.conditions:
-        found |= {"holds_if": list(map(list, e.conditions.sets)), "holds_if_complete": e.conditions.complete}
+        found["holds_if"] = list(map(list, e.conditions.sets))
+        found |= {"holds_if_options": e.conditions.options, "holds_if_complete": e.conditions.complete}
     return found
 
 

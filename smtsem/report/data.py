@@ -25,6 +25,7 @@ class ResultData(TypedDict):
     lanes: Size
     active: Active
     chip: str | None
+    assume: list[str]
     verdict: Verdict
     expected: Verdict
     reason: str
@@ -35,6 +36,7 @@ class ResultData(TypedDict):
     unchanged: bool
     seconds: float
     cross_check: str
+    needs: dict[str, Any] | None
     counterexample: dict[str, Any] | None
 
 
@@ -85,6 +87,7 @@ def result_data(result: Result) -> ResultData:
         "lanes": result.lanes,
         "active": result.active,
         "chip": result.chip,
+        "assume": list(result.assume),
         "verdict": result.verdict,
         "expected": result.expected,
         "reason": result.reason,
@@ -95,6 +98,7 @@ def result_data(result: Result) -> ResultData:
         "unchanged": result.unchanged,
         "seconds": round(result.seconds, 3),
         "cross_check": result.cross_check,
+        "needs": result.needs._asdict() if result.needs else None,
         "counterexample": _counterexample_data(result),
     }
 

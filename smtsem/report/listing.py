@@ -96,7 +96,7 @@ class Text(Listing):
     def _lines(self, result: Result, remark: str) -> Iterator[str]:
         verdict = paint(f"{result.verdict}:", self._colour, "bold", style.tone(result))
         line = f"  {verdict} {printable(style.title(result))}"
-        if asides := [aside for aside in ("unchanged" * result.unchanged, style.expectation(result)) if aside]:
+        if asides := [aside for aside in ("unchanged" * result.unchanged, *_asides(result)) if aside]:
             line += paint(f" ({', '.join(asides)})", self._colour, "dim" if result.as_expected else "bold")
         if self._colour and result.seconds >= 1:
             line += paint(f" {result.seconds:.1f} s", True, "dim")
@@ -122,7 +122,7 @@ class Markdown(Listing):
         return [f"### {markdown(file)}", ""]
 
     def _lines(self, result: Result, remark: str) -> Iterator[str]:
-        aside = f" ({expectation})" if (expectation := style.expectation(result)) else ""
+        aside = f" ({markdown(', '.join(asides))})" if (asides := _asides(result)) else ""
         reason = f": {markdown(result.reason)}" if result.reason else ""
         yield f"- **{result.verdict}** {markdown(style.title(result))}{aside}{reason}"
         yield from (f"  - {markdown(note)}" for note in [*remark.splitlines(), *self._notes(result)])
@@ -130,6 +130,10 @@ class Markdown(Listing):
             from smtsem.report import counterexample
 
             yield from ["", *_indented(counterexample.markdown(result.counterexample), "  "), ""]
+
+
+def _asides(result: Result) -> list[str]:
+    return [str(aside) for aside in (style.expectation(result), result.needs) if aside]
 
 
 def _essence(result: Result) -> object:

@@ -50,8 +50,8 @@ def test_the_hoist_is_shown_with_two_lanes_and_holds_if_the_branch_is_uniform():
     assert pickle.loads(pickle.dumps(found)) == found
     assert (found.active, set(shown(found, "x")), set(shown(found, "c"))) == ((0, 1), {"0", "1"}, {"0", "1"})
     assert [(point.side, point.lanes) for point in found.parting] == [("source", (found.lane,)), ("target", (0, 1))]
-    assert found.conditions == ((("x is uniform",), ("c is uniform",)), True)
-    assert "holds if c is uniform\n" in counterexample.text(found)
+    assert (found.conditions.sets, found.conditions.complete) == ((("x is uniform",), ("c is uniform",)), True)
+    assert "holds if c is uniform (--assume uniform=c)\n" in counterexample.text(found)
 
 
 def test_a_faulty_reduction_is_traced_to_its_last_step():
@@ -234,7 +234,7 @@ def test_holds_if_gives_the_checker_another_turn_when_the_machine_is_busy():
     problem = rewrite.build(2)
     with mock.patch("smtsem.checks.refinement.decide", starved_at_first):
         found = conditions(rewrite, problem, world(problem, "x=0,1"), seconds=1.5)
-    assert found == ((("x is uniform",),), True) and turns[1] > turns[0]
+    assert (found.sets, found.complete) == ((("x is uniform",),), True) and turns[1] > turns[0]
 
 
 def test_holds_if_names_other_variants():

@@ -4,52 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import accumulate
 
 from smtsem.errors import InputError, Source
-from smtsem.explain import inputs, strengthen
-from smtsem.frontends.spec import reader
+from smtsem.explain import inputs
 from smtsem.interpreter.lanes import mask_of
 from smtsem.interpreter.world import World
+from smtsem.ir import editing
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem, Settings
-from smtsem.ir.types import VOID, Int, Pointer, Struct, Type, element_type, with_element
-
-_NAME = re.compile(r"%[\w$.]+|(?<![\w.])[A-Za-z_]\w*(?![\w(])")
+from smtsem.ir.types import VOID, Int
+from smtsem.lowering.assume import conditions
 
 
 def requiring(problem: Problem, condition: str, settings: Settings) -> Problem:
     """`condition` is an expression of the spec language over the inputs, in whatever language those were declared."""
-    spellings = {input_.name.removeprefix("%"): index for index, input_ in enumerate(problem.inputs)}
-    used: dict[str, int] = {}
-
-    def spelled(match: re.Match[str]) -> str:
-        name, has_sigil = match[0].removeprefix("%"), match[0].startswith("%")
-        if name not in spellings or (not has_sigil and name in ("lane", "lanes", "active")):
-            return match[0]
-        plain = "_" + re.sub(r"\W", "_", name) if has_sigil else name
-        used[plain] = spellings[name]
-        return plain
-
-    text = _NAME.sub(spelled, condition)
-    if re.search(r"[;{}\n]", text):
+    if re.search(r"[;{}\n]", condition):
         raise InputError("a constraint is one expression")
-    params = ", ".join(f"{name}: {_in_spec(problem.inputs[index].type)}" for name, index in used.items())
-    source = Source(
-        "constraint", f"transform constraint({params}) {{ require (\n{text}\n); source {{}} target {{}} }}\n"
-    )
-    function = reader.read(source, replace(settings, variants={}))[0].build(problem.lanes).precondition
-    assert function
-    starts = [0, *accumulate(len(input_.leaves) for input_ in problem.inputs)]
-    return strengthen.requiring(problem, function, [k for i in used.values() for k in range(starts[i], starts[i + 1])])
-
-
-def _in_spec(type_: Type) -> str:
-    if isinstance(type_, Struct):
-        return f"({', '.join(map(_in_spec, type_.fields))})"
-    return str(with_element(type_, Int(64)) if isinstance(element_type(type_), Pointer) else type_)
+    return conditions.required(problem, Source("constraint", condition), settings)
 
 
 def avoiding(problem: Problem, seen: Sequence[World]) -> Problem:
@@ -76,5 +48,5 @@ def avoiding(problem: Problem, seen: Sequence[World]) -> Problem:
         b.emit(n.Fold(anywhere := n.Var(1), "or", index, tuple(body), n.TRUE, novel))
         b.emit(n.Require(anywhere))
         b.end(n.Return(()))
-        problem = strengthen.requiring(problem, b.finish(VOID))
+        problem = editing.requiring(problem, b.finish(VOID))
     return problem

@@ -81,6 +81,7 @@ def with_saved(query: Query, path: str) -> Query:
             settings,
             active=settings.active or (None if active == "any" and not query.mask else active),
             chip=settings.chip or _field(document, "chip", str, path),
+            assume=settings.assume or tuple(map(str, _field(document, "assume", list, path) or ())),
             variants=variants | dict(settings.variants),
         ),
         lanes=query.lanes or lanes,

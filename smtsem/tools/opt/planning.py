@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from smtsem.driver.planning import Request
+from smtsem.driver.planning import Request, require_applicable
 from smtsem.driver.result import Size
 from smtsem.errors import InputError, SmtsemError, Source
 from smtsem.frontends.loading import files_in, load
@@ -61,6 +61,7 @@ class Plan:
             raise InputError("nothing to check", hint=reasons or "there is no LLVM IR and no MLIR")
         checkers = [run.checker for run in self.runs]
         require_matches(self.request.only, [name for checker in checkers for name in checker.defined])
+        require_applicable([job for checker in checkers for job in checker.jobs])
         self.omissions += _unanswered(self.request.only, checkers)
 
     def _add_file(self, source: Source, named: bool) -> None:

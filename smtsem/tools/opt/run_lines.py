@@ -81,7 +81,8 @@ def calls(source: Source) -> Iterator[Call]:
 
 def _run_lines(text: str) -> Iterator[tuple[int, str]]:
     """A backslash at the end continues a command on the next RUN line."""
-    first, pieces = 0, []
+    first = 0
+    pieces: list[str] = []
     for number, line in enumerate(text.split("\n"), 1):
         if match := _RUN.search(line):
             first = first if pieces else number

@@ -1,0 +1,61 @@
+"""`--assume no-nan`: no float input is a NaN, and the source comes by none. The target may not make one up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from smtsem.ir import nodes as n
+from smtsem.ir.builder import Builder
+from smtsem.ir.editing import Editor, Patch, requiring
+from smtsem.ir.problem import Problem
+from smtsem.ir.types import VOID, Float, Int, Type, leaves
+
+_FROM_INTEGERS = ("sitofp", "uitofp")
+_TO_INTEGERS = ("foeq", "folt", "funo", "fptosi", "fptoui")
+
+
+def without_nans(problem: Problem) -> Problem:
+    b = Builder("no-nan", problem.source.loc)
+    for input_ in problem.inputs:
+        for leaf in leaves(input_.type):
+            bits = b.param(Int(leaf.width), input_.name).scalar
+            if isinstance(leaf, Float):
+                b.emit(n.Require(_is_no_nan(b, bits, leaf)))
+    has_floats = bool(b.instrs)
+    b.end(n.Return(()))
+    problem = requiring(problem, b.finish(VOID)) if has_floats else problem
+    return replace(problem, source=_NoNans().copy(problem.source))
+
+
+class _NoNans(Editor):
+    """Makes a NaN undefined behaviour. A library operation may use one internally, so only its result counts."""
+
+    def enters(self, callee: n.Function) -> bool:
+        return not callee.library
+
+    def instruction(self, b: Patch, instr: n.Instr) -> None:
+        if isinstance(instr, n.FloatOp) and instr.op not in _FROM_INTEGERS:
+            self._exclude(b, ((arg, instr.format) for arg in instr.args))
+        b.instrs.append(instr)
+        match instr:
+            case n.FloatOp() if instr.op not in _TO_INTEGERS:
+                self._exclude(b, [(instr.dest, instr.result or instr.format)])
+            case n.Fold(format=Float() as format_):
+                self._exclude(b, [(instr.dest, format_)])
+            case n.Note():
+                self._exclude(b, zip(instr.value.visible, leaves(instr.value.type), strict=True))
+            case n.Call():
+                result = n.Value(instr.function.result, instr.dests)
+                self._exclude(b, zip(result.visible, leaves(result.type), strict=True))
+
+    def _exclude(self, b: Patch, values: Iterable[tuple[n.Operand, Type]]) -> None:
+        for value, leaf in values:
+            if isinstance(leaf, Float) and isinstance(value, n.Var):
+                b.assume(_is_no_nan(b, value, leaf), "a NaN, which --assume no-nan rules out")
+
+
+def _is_no_nan(b: Builder, bits: n.Operand, format_: Float) -> n.Operand:
+    """True of poison too."""
+    b.emit(n.FloatOp(is_nan := n.Var(1), "funo", (bits, bits), format_))
+    return b.op("select", 1, b.op("is_poison", 1, bits), n.TRUE, b.op("xor", 1, is_nan, n.TRUE))
