@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, get_args
 
-from smtsem.errors import InputError, Location, Source, did_you_mean
+from smtsem.errors import InputError, Location, SmtsemError, Source, did_you_mean
 from smtsem.explain import inputs, notation
 from smtsem.frontends.loading import load
 from smtsem.frontends.reading import Reading, is_selected, require_matches
@@ -34,6 +35,8 @@ class Query:
     assignments: tuple[str, ...] = ()
     saved: Mapping[str, Any] = field(default_factory=dict)
     """A counterexample object, or as much of one as the user wrote."""
+    saved_active: Active | None = None
+    """The entry masks among which `saved` was found."""
 
 
 class Subject(NamedTuple):
@@ -86,6 +89,7 @@ def with_saved(query: Query, path: str) -> Query:
         ),
         lanes=query.lanes or lanes,
         saved=saved,
+        saved_active=active,
     )
 
 
@@ -145,6 +149,8 @@ def subjects(query: Query) -> tuple[Query, list[Subject]]:
     source = load(query.path)
     pairs = Reading(source, query.settings, load(query.against) if query.against else None)
     if found := _selected(pairs, query.only, is_pair=True):
+        if language(source) != "spec" and _was_started_otherwise(query, found[0].rewrite):
+            return subjects(replace(query, settings=replace(query.settings, active=query.saved_active)))
         return query, found
     known = [rewrite.name for rewrite in pairs.rewrites]
     if language(source) == "spec":
@@ -163,6 +169,18 @@ def subjects(query: Query) -> tuple[Query, list[Subject]]:
         raise InputError(f"nothing to run in {source.name}")
     require_matches(query.only, known)
     raise AssertionError("a pattern that matches has selected something")
+
+
+def _was_started_otherwise(query: Query, rewrite: Rewrite) -> bool:
+    """Whether this is a kernel whose counterexample has a mask that no launch need produce.
+
+    `--active any` finds those, and so did version 0.1.0 by default.
+    """
+    if query.saved_active != "any" or query.settings.active:
+        return False
+    with suppress(SmtsemError):  # Running it reports this.
+        return rewrite.build(size(query, rewrite)).active != "any"
+    return False
 
 
 def _is_op_name(path: str) -> bool:

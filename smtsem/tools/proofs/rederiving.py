@@ -63,7 +63,7 @@ class Rederive:
 
     def run(self) -> Iterator[Rederived]:
         try:
-            found = self._derived()
+            found = self._for_the_stored_masks()._derived()
         except SmtsemError as error:
             found = Failure(located(error))
         if isinstance(found, Proof):
@@ -82,6 +82,16 @@ class Rederive:
 
     def lost(self, why: str, draft: Rederived | None, seconds: float) -> Rederived:
         return draft or Failure(why, undecided=True)
+
+    def _for_the_stored_masks(self) -> Rederive:
+        """Version 0.1.0 started a kernel under any mask. That claims more, and can still be checked."""
+        reading, entry = self.job.reading, self.entry
+        if not self.foreign or (entry["verdict"], entry["active"]) != ("proved", "any") or reading.settings.active:
+            return self
+        if self.job.rewrite.build(None if entry["lanes"] == "all" else entry["lanes"]).active == "any":
+            return self
+        widened = replace(reading, settings=replace(reading.settings, active="any"))
+        return replace(self, job=replace(self.job, reading=widened))
 
     def _derived(self) -> Proof | Failure:
         stated = Proof.of(claimed(self.entry, self.job))

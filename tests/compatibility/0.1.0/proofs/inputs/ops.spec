@@ -1,0 +1,1 @@
+op hint(x: i8) -> i8 { return readfirstlane(x) }
