@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-FRONT_ENDS = ["frontends.spec", "frontends.llvm", "frontends.mlir"]
+FRONT_ENDS = ["frontends.spec", "frontends.llvm", "frontends.mlir", "frontends.ptx"]
 
 # What each part stands on. It may import those parts, and whatever they may import. So the kernel imports neither the
 # search nor the interpreter, and no front end imports another.
@@ -56,7 +56,7 @@ def violations(root: Path) -> Iterator[str]:
     for path in sorted(root.rglob("*.py")):
         names = list(path.relative_to(root).with_suffix("").parts)
         part = part_of(names)
-        if not part or (part == "frontends" and len(names) > 2):
+        if not part or (part == "frontends" and len(names) > 2 and names[1] != "source"):
             yield f"{path}: its folder has no place in the order of {Path(__file__).name}"
             continue
         for line, (top, *rest) in imports(path, ("smtsem", *names[:-1])):

@@ -31,6 +31,7 @@ class CheckOptions(TypedDict, total=False):
     libraries: File | Sequence[File]
     only: str | Sequence[str]
     assume: str | Sequence[str]
+    cflags: Sequence[str]
     unroll: int
     timeout: float
     holds_if: bool
@@ -41,20 +42,23 @@ class CheckOptions(TypedDict, total=False):
 
 def check(*files: File, **options: Unpack[CheckOptions]) -> Document:
     """Checks the transforms and the src/tgt pairs in files and folders. Bad input raises `InputError`."""
-    inputs = [_source(file) if isinstance(file, Source) else os.fspath(file) for file in files]
     options = _given(options)
-    return _run(plan_check(inputs, _request(options)), options)
+    return _run(plan_check(map(_named, files), _request(options)), options)
 
 
 def compare(before: File, after: File, **options: Unpack[CheckOptions]) -> Document:
     """Checks that each function of `after` refines its namesake in `before`. Bad input raises `InputError`."""
     options = _given(options)
-    return _run(plan_compare(_source(before), _source(after), _request(options)), options)
+    return _run(plan_compare(_named(before), _named(after), _request(options)), options)
 
 
 def _given(options: CheckOptions) -> CheckOptions:
     """None leaves an option at its default."""
     return cast(CheckOptions, {name: value for name, value in options.items() if value is not None})
+
+
+def _named(file: File) -> str | Source:
+    return _source(file) if isinstance(file, Source) else os.fspath(file)
 
 
 def _source(file: File) -> Source:
@@ -75,6 +79,7 @@ def _request(options: CheckOptions) -> Request:
         (only,) if isinstance(only, str) else tuple(only),
         Options(timeout=options.get("timeout", Options().timeout), unroll=options.get("unroll")),
         holds_if=options.get("holds_if", False),
+        cflags=tuple(options.get("cflags", ())),
     )
 
 
@@ -87,6 +92,7 @@ def _validate(options: CheckOptions, sizes: Sequence[Size]) -> None:
             size == "all" or (type(size) is int and 1 <= size <= MAX_LANES) for size in sizes
         ),
         "active must be 'any', 'full' or 'prefix'": options.get("active", "any") in get_args(Active),
+        "cflags must be a list of flags": not isinstance(options.get("cflags"), str),
         "unroll must be at least 1": options.get("unroll", 1) >= 1,
         "timeout must be above 0 and at most 1000000": 0 < options.get("timeout", 1) <= 1e6,
         "jobs must be at least 1": options.get("jobs", 1) >= 1,

@@ -11,13 +11,14 @@ from smtsem.workers.executor import Workers
 
 @click.command("check")
 @click.argument("paths", metavar="FILE|DIR|-...", nargs=-1, required=True)
-@options.request_with_assumptions
+@options.request_with_sources
 @options.workers
 @session.view
 @options.cross_check
 def command(paths: tuple[str, ...], request: Request, workers: Workers, view: session.View, cross_check: bool) -> int:
-    """Check the transforms of .spec files, and the @src/@tgt pairs of .ll and .mlir files.
+    """Check the transforms of .spec files, and the src/tgt pairs of .ll, .mlir and .ptx files.
 
-    A folder stands for all such files in it, and - for standard input.
+    A folder stands for all such files in it, and - for standard input. A .cu, .hip or .cl file is compiled first, but
+    only if it is named.
     """
     return session.present(plan_check(paths, view.applied_to(request)), workers, view, cross_check)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, get_args
@@ -14,7 +15,7 @@ from smtsem.cli import terminal
 from smtsem.driver.planning import Request
 from smtsem.driver.result import Size
 from smtsem.frontends.loading import load
-from smtsem.frontends.registry import has_input_extension
+from smtsem.frontends.registry import has_input_extension, is_source_code
 from smtsem.ir.problem import Active, Settings
 from smtsem.ir.types import MAX_LANES
 from smtsem.search.outcome import SHORTCUTS, Options
@@ -77,7 +78,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, seconds: float) 
 
 def _page(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
     """Finds a mistake before the checks have taken their time."""
-    if path and has_input_extension(path):
+    if path and (has_input_extension(path) or is_source_code(path)):
         raise click.BadParameter(f"{path} looks like an input, and would be overwritten.")
     if path and (os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or ".")):
         raise click.BadParameter(f"cannot write {path}: it is a folder, or its folder does not exist.")
@@ -156,6 +157,23 @@ assume = click.option(
 @bundle("request", request, assume)
 def request_with_assumptions(request: Request, assume: tuple[str, ...]) -> Request:
     return replace(request, settings=replace(request.settings, assume=assume))
+
+
+def _flags(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return tuple(flag for text in texts for flag in shlex.split(text))
+    except ValueError as error:
+        raise click.BadParameter(f"{str(error).lower()}.") from None
+
+
+cflags = click.option(
+    "--cflags", metavar="FLAGS", multiple=True, callback=_flags, help="For the compiler of a .cu, .hip or .cl file."
+)
+
+
+@bundle("request", request_with_assumptions, cflags)
+def request_with_sources(request: Request, cflags: tuple[str, ...]) -> Request:
+    return replace(request, cflags=cflags)
 
 
 @bundle(

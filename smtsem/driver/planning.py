@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from smtsem.driver.jobs import USUAL_SIZES, Job
 from smtsem.driver.result import Size
 from smtsem.errors import InputError, PassedOver, SmtsemError, Source
-from smtsem.frontends.loading import files_in, load
+from smtsem.frontends.loading import files_in, load, load_alone
 from smtsem.frontends.reading import Reading, is_selected, require_matches, varied
-from smtsem.frontends.registry import EXTENSIONS, language, one_of
+from smtsem.frontends.registry import EXTENSIONS, front_end, is_source_code, language, one_of
 from smtsem.ir.assumptions import Assumed, Inapplicable
 from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
@@ -35,6 +35,8 @@ class Request:
     """Keep every step of a counterexample, for a page."""
     vary: tuple[str, ...] = ()
     """Operations under each of whose variants to check."""
+    cflags: tuple[str, ...] = ()
+    """For the compiler of a source file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
     imported = {os.path.abspath(each.name) for used in request.settings.libraries for each in (used, *used.imports)}
     for item, named in _expand(inputs):
         try:
-            source = load(item) if isinstance(item, str) else item
+            source = load_named(item, request)
             for reading in varied(Reading(source, request.settings), request.vary):
                 if named and not reading.rewrites:
                     raise InputError(f"nothing to check in {reading.source.name}", hint=_PAIRS)
@@ -75,6 +77,17 @@ def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
     return plan
 
 
+def load_named(item: str | Source, request: Request, partner: Source | None = None) -> Source:
+    """A file that the user has named, compiled if it is source code. `partner` is the file that it is compared with."""
+    if isinstance(item, Source):
+        return item
+    if not is_source_code(item):
+        return load(item)
+    from smtsem.frontends.source import compilers
+
+    return compilers.compile_file(load_alone(item), request.settings.chip, request.lanes, request.cflags, partner)
+
+
 def _require_a_verdict(pattern: str, names: Sequence[str], passed_over: Sequence[PassedOver]) -> None:
     if not any(is_selected(name, [pattern]) for name in names):
         for file, name, reason in passed_over:
@@ -92,8 +105,13 @@ def _passed_over(reading: Reading, request: Request) -> Sequence[PassedOver]:
     return reading.passed_over
 
 
-def plan_compare(before: Source, after: Source, request: Request) -> Plan:
+def plan_compare(first: str | Source, second: str | Source, request: Request) -> Plan:
     """The jobs for the functions of two files."""
+    old, new = (
+        None if isinstance(item, str) and is_source_code(item) else load_named(item, request)
+        for item in (first, second)
+    )
+    before, after = old or load_named(first, request, new), new or load_named(second, request, old)
     reading = Reading(before, request.settings, after)
     if not _has_a_pair(reading, after):
         raise InputError(f"nothing to check: no function is defined in both {before.name} and {after.name}")
@@ -127,6 +145,8 @@ def require_applicable(jobs: Sequence[Job]) -> None:
 def _has_a_pair(reading: Reading, after: Source) -> bool:
     """A function of one file alone is also a rewrite, an unsupported one. The first test spares two more readings."""
     files = (reading.source, after)
+    if front_end(reading.source) != front_end(after):
+        return bool(reading.rewrites)
     if any(all(f"@{rewrite.name}(" in file.text for file in files) for rewrite in reading.rewrites):
         return True
     old, new = ({rewrite.name for rewrite in Reading(file, reading.settings, file).rewrites} for file in files)

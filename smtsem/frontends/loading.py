@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
-from smtsem.frontends.registry import FRONT_ENDS, has_input_extension, recognise
+from smtsem.frontends.registry import FRONT_ENDS, has_input_extension, is_source_code, recognise
 
 MAX_BYTES = 64 << 20
 STDIN = "<stdin>"
@@ -21,6 +21,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le"
 
 def load(path: str) -> Source:
     """A file, or standard input if `path` is `-`, with the files that it imports."""
+    if is_source_code(path):
+        raise InputError(
+            f"{path} is source code, which only check, compare and verify compile", hint="give its LLVM IR"
+        )
     return with_imports(load_alone(path))
 
 

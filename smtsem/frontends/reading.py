@@ -11,6 +11,7 @@ from typing import NamedTuple
 from smtsem.errors import InputError, PassedOver, Source, did_you_mean
 from smtsem.frontends.registry import front_end, language
 from smtsem.ir.problem import Problem, Rewrite, Settings
+from smtsem.lowering import originals
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +44,23 @@ class _Read(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def _read(reading: Reading) -> _Read:
     source, after = reading.source, reading.after
-    kind, reader = language(source), front_end(source).reader
-    assume = (*front_end(source).assumes, *reading.settings.assume)
+    ours, theirs = front_end(source), front_end(after or source)
+    reader, is_compiled = ours.reader, any(map(originals.original, (source, after or source)))
+    defaults = ("no-poison",) if is_compiled else (*ours.assumes, *theirs.assumes)
+    assume = tuple(dict.fromkeys((*defaults, *reading.settings.assume)))
     if "poison" in assume:
         assume = tuple(text for text in assume if text not in ("poison", "no-poison"))
     settings = replace(reading.settings, assume=assume)
     if after is None:
         passed_over: list[PassedOver] = []
         return _Read(_labelled(reader.read(source, settings, passed_over.append), settings), passed_over)
-    if "spec" in (kind, language(after)):
+    if theirs.name in ours.guests:
+        return _Read(_labelled(reader.host(source, theirs.reader.routines(after), settings, True), settings))
+    if ours.name in theirs.guests:
+        return _Read(_labelled(theirs.reader.host(after, reader.routines(source), settings, False), settings))
+    if "spec" in (ours.name, theirs.name):
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
-    if kind != language(after):
+    if ours != theirs:
         raise InputError(f"{source.name} and {after.name} are not in the same language")
     return _Read(_labelled(reader.compare(source, after, settings), settings))
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import importlib
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from smtsem.errors import InputError, PassOver, Source
 
 if TYPE_CHECKING:
     from smtsem.ir.problem import Rewrite, Settings
+    from smtsem.lowering.routines import Routine
 
 
 class Reader(Protocol):
@@ -22,6 +23,14 @@ class Reader(Protocol):
 
     def compare(self, before: Source, after: Source, settings: Settings) -> Iterable[Rewrite]:
         """A rewrite for each function of two files. A spec holds both sides, so its reader has none of this."""
+
+    def routines(self, source: Source) -> Mapping[str, Routine]:
+        """The functions of a file, by name, if the language is among another's `guests`."""
+
+    def host(
+        self, source: Source, guests: Mapping[str, Routine], settings: Settings, as_source: bool
+    ) -> Iterable[Rewrite]:
+        """A rewrite for each of the routines of another file, if the language has `guests`."""
 
 
 class FrontEnd(NamedTuple):
@@ -38,6 +47,8 @@ class FrontEnd(NamedTuple):
     """How its binary form starts, if it has one. The module `binary` then has `to_text(data, name)`."""
     assumes: tuple[str, ...] = ()
     """What `--assume` is by default. `--assume poison` takes `no-poison` back."""
+    guests: tuple[str, ...] = ()
+    """The other languages that its files can be compared with."""
 
     @property
     def reader(self) -> Reader:
@@ -62,6 +73,7 @@ FRONT_ENDS = (
         extensions=(".ll", ".bc"),
         opening=r"(?:define|declare)\s[^\n]*@|target (?:triple|datalayout)\s*=|source_filename\s*=",
         magic=(b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
+        guests=("spec", "ptx"),
     ),
     FrontEnd(
         name="mlir",
@@ -70,8 +82,18 @@ FRONT_ENDS = (
         opening=r"module\b|\"?(?:builtin|func|gpu|llvm|spirv)\.(?:func|module)\b",
         magic=(b"ML\xefR",),
     ),
+    FrontEnd(
+        name="ptx",
+        title="PTX",
+        extensions=(".ptx",),
+        opening=r"\.version\s+\d|\.target\s+sm_|\.(?:visible|weak)\s+\.(?:entry|func)\b",
+        assumes=("no-poison",),
+        guests=("spec",),
+    ),
 )
 
+SOURCE_CODE = (".cu", ".hip", ".cl")
+"""These are compiled first, and so only if the command line names them."""
 EXTENSIONS = {extension: front_end for front_end in FRONT_ENDS for extension in front_end.extensions}
 
 
@@ -100,6 +122,10 @@ def front_end(source: Source) -> FrontEnd:
 def language(source: Source) -> str:
     """The name of the front end that reads `source`."""
     return front_end(source).name
+
+
+def is_source_code(name: str) -> bool:
+    return _extension(name) in SOURCE_CODE
 
 
 def has_input_extension(name: str) -> bool:

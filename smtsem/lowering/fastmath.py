@@ -54,6 +54,10 @@ class FastMath:
         self._licences = licences
         self._granted: dict[str, list[dict[str, int]]] = defaultdict(list)
 
+    @property
+    def against_itself(self) -> bool:
+        return self._licences == "not at all"
+
     def restrict(self, b: Builder, value: n.Value, flags: Collection[str]) -> n.Value:
         """An operand or result under nnan, ninf and nsz."""
         for flag in _ON_VALUES if flags else ():

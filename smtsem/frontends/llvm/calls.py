@@ -37,6 +37,10 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
             result = scope.invoke(
                 args, type_, lambda within: lower_callee(f.side, f.module.functions[call.name], within), is_first_block
             )
+        elif instr.call.assembly:
+            from smtsem.frontends.llvm import inline_ptx
+
+            return scope.result(inline_ptx.lower(f, instr, args), args, attributes.of_metadata(f, instr))
         elif name:
             result = intrinsics.lower(f, instr, name, args)
         else:
@@ -58,7 +62,11 @@ def _check(f: Frame, instr: s.Instruction, name: str) -> None:
     attributes.allow(f, site)
     if "strictfp" in site.function:
         raise Unsupported("a strictfp call")
-    if instr.call.assembly:
+    if instr.call.assembly and f.pair.machine.architecture == "nvptx":
+        from smtsem.frontends.llvm import inline_ptx
+
+        inline_ptx.require_readable(instr)
+    elif instr.call.assembly:
         assembly.require_modelled(instr.call.assembly)
     if call.is_external:
         attributes.allow(f, call.declared)

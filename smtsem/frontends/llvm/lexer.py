@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
+from smtsem.lowering import originals
 from smtsem.lowering.limits import MAX_NESTING, TOO_DEEP
 
 NAME = r'(?:[-\w$.\\]++|"[^"]*+")'
@@ -31,11 +32,12 @@ _MAX_DIGITS = 4000  # Python refuses to convert much more
 
 
 class File:
-    """Turns offsets into locations."""
+    """Turns offsets into locations, which for IR that smtsem has compiled are in the source file."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self._depth = 0
+        self._original = originals.original(source)
 
     @contextmanager
     def nested(self, at: int) -> Iterator[None]:
@@ -54,7 +56,12 @@ class File:
 
     def locate(self, at: int) -> Location:
         line = bisect_right(self._line_starts, at)
-        return Location(self.source, line, at - self._line_starts[line - 1] + 1)
+        start = self._line_starts[line - 1]
+        if not self._original:
+            return Location(self.source, line, at - start + 1)
+        text = self.source.text
+        place = originals.place(text[start : text.find("\n", start)], self._original)
+        return place or Location(Source(f"the LLVM IR of {self.source.name}", text), line, at - start + 1)
 
     def error(self, message: str, at: int, hint: str = "") -> InputError:
         return InputError(message, self.locate(at), hint)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from smtsem.errors import SmtsemError
-from smtsem.frontends.llvm import aliasing, lowering, target
+from smtsem.frontends.llvm import aliasing, hosting, lowering, target
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Pair, Side, lower_type
 from smtsem.frontends.llvm.module import Module
@@ -17,12 +18,13 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.assumptions import OpenPoint, TrustedPromise
 from smtsem.ir.problem import Input, Problem, Settings
-from smtsem.lowering import fastmath, pure, value_attributes
+from smtsem.lowering import fastmath, pure, routines, value_attributes
 from smtsem.lowering.calls.program import Calls
 from smtsem.lowering.launch import Dispatch, Launch
 from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.routines import Routine
 from smtsem.lowering.speclang.library import Library
-from smtsem.lowering.target import Target
+from smtsem.lowering.target import NVPTX_TRIPLE, Target
 
 Located = tuple[Module, s.Function]
 
@@ -34,6 +36,18 @@ def problem(before: Located, after: Located, settings: Settings, lanes: int | No
     return fastmath.attempt(partial(_problem, before, after, machine, settings, lanes, doubt), before[1] is after[1])
 
 
+def with_guest(host: Located, guest: Routine, guest_is_source: bool, settings: Settings, lanes: int | None) -> Problem:
+    """A routine of another language takes the place of one side."""
+    machine = target.machine(*host, settings.chip)
+    if guest.launch:
+        theirs = Target.of(NVPTX_TRIPLE, settings.chip or guest.chip)
+        machine = machine.shared_with(replace(theirs, data_layout=machine.data_layout), guest.loc)
+    build = partial(_problem, host, host, machine, settings, lanes, "", guests={guest_is_source: guest})
+    found = fastmath.attempt(build, against_itself=False)
+    routines.doubt_spelling(found)
+    return found
+
+
 def _problem(
     before: Located,
     after: Located,
@@ -42,9 +56,12 @@ def _problem(
     lanes: int | None,
     doubt: str,
     licences: fastmath.Licences,
+    guests: Mapping[bool, Routine] = {},
 ) -> Problem:
+    """`guests` has the routine that stands for the source (True) or for the target (False), if one does."""
+    launch = (guests[True].launch if True in guests else None) or target.launch(*before)
     library = Library(settings, lanes, machine.chip)
-    dispatch = Dispatch(library, target.launch(*before), settings.active)
+    dispatch = Dispatch(library, launch, settings.active)
 
     def in_library(name: str) -> bool:
         return bool(settings.libraries) and pure.is_users(library, name)
@@ -66,8 +83,15 @@ def _problem(
             fastmath.FastMath(library, licences),
         )
         inputs = _inputs(before[1], dispatch.launch)
-        source = lowering.lower(Side(pair, pair.source, True, old, aliasing.Typing(pair.source)), inputs)
-        result = lowering.lower(Side(pair, pair.target, False, new, None), inputs)
+        source, result = (
+            routines.lower(guests[side.is_source], hosting.stage(pair, inputs), side.is_source)
+            if side.is_source in guests
+            else lowering.lower(side, inputs)
+            for side in (
+                Side(pair, pair.source, True, old, aliasing.Typing(pair.source)),
+                Side(pair, pair.target, False, new, None),
+            )
+        )
         trusted = aliasing.assumptions(*programs, pair.calls.target.writes)
         precondition = dispatch.precondition(inputs, source.loc)
     except SmtsemError as error:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from smtsem.errors import Location, PassOver, Source, did_you_mean, ignore
 from smtsem.frontends.llvm import syntax as s
@@ -16,6 +17,9 @@ from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.lowering import pairs
 from smtsem.lowering.limits import bounded_stack
+
+if TYPE_CHECKING:
+    from smtsem.lowering.routines import Routine
 
 _DISCARDABLE = (*LOCAL_LINKAGES, "linkonce", "linkonce_odr", "available_externally")
 
@@ -69,6 +73,34 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
             )
             rewrites.append(Rewrite(name[1:], module.file.locate(function.at), _refusal(module, function.at, what)))
     return [*rewrites, *_changed_variables(old, new)]
+
+
+def host(source: Source, guests: Mapping[str, Routine], settings: Settings, as_source: bool) -> Iterator[Rewrite]:
+    """One rewrite for each routine of another language, against the function of its name."""
+    from smtsem.frontends.llvm.pairing import with_guest
+    from smtsem.lowering import routines
+
+    module = parse(source)
+    functions = {_bare(name): function for name, function in module.definitions.items()}
+
+    def build(function: s.Function, guest: Routine, lanes: int | None) -> Problem:
+        with bounded_stack(guest.loc):
+            return with_guest((module, function), guest, not as_source, guest.settings(settings), lanes)
+
+    for name, guest in guests.items():
+        found = routines.partner(name, functions)
+        if found and (guest.is_exported or not guest.launch):
+            function = functions[found]
+            sizes = target.machine(module, function, settings.chip or guest.chip).wave_sizes
+            loc = module.file.locate(function.at) if as_source else guest.loc
+            yield Rewrite(name, loc, functools.partial(build, function, guest), sizes)
+        elif guest.is_exported:
+            yield routines.unpaired(name, guest.loc)
+    # A spec says which routines it is about. PTX is the whole of a module, so it must have all that is exported.
+    if any(guest.launch for guest in guests.values()):
+        for name, function in functions.items():
+            if name not in guests and function.linkage not in _DISCARDABLE:
+                yield routines.unpaired(name, module.file.locate(function.at))
 
 
 def _callers(old: Module, new: Module, name: str) -> frozenset[str]:

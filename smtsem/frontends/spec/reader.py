@@ -19,6 +19,7 @@ from smtsem.errors import (
     did_you_mean,
     ignore,
 )
+from smtsem.frontends.spec.meanings import Meaning, meanings
 from smtsem.frontends.spec.transforms import Instance
 from smtsem.ir.problem import Active, Rewrite, Settings, Verdict
 from smtsem.ir.types import I1, MAX_LANES
@@ -51,6 +52,11 @@ def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> li
                 except Unsupported as error:
                     raise InputError(error.message, error.loc, error.hint) from None
     return rewrites
+
+
+def routines(source: Source) -> Mapping[str, Meaning]:
+    """The ops, as the meanings of another file's routines."""
+    return meanings(source)
 
 
 class _Expansion:

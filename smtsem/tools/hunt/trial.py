@@ -11,6 +11,7 @@ from smtsem.driver.jobs import Answer, Job
 from smtsem.driver.planning import Request, jobs_for
 from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError, Unsupported
+from smtsem.frontends.programs import Crash
 from smtsem.frontends.reading import Reading
 from smtsem.report.listing import Text
 from smtsem.search.outcome import Options
@@ -73,7 +74,7 @@ class Trial:
         pipeline = self.setup.pipeline(draw.subject.text, draw.passes, lanes=draw.lanes)
         try:
             pipeline.after  # noqa: B018
-        except tools.Crash as crash:
+        except Crash as crash:
             yield from self._reduced_crash(draw, crash)
             return
         except InputError as error:
@@ -100,14 +101,14 @@ class Trial:
     def _size(self, draw: Draw, checker: Checker, result: Result) -> int | None:
         return draw.lanes if checker.jobs[0].lanes else cast(int, result.lanes)
 
-    def _reduced_crash(self, draw: Draw, crash: tools.Crash) -> Iterator[Report]:
+    def _reduced_crash(self, draw: Draw, crash: Crash) -> Iterator[Report]:
         cause = causes.of_crash(draw.passes, crash.message)
 
         def crashes(candidate: Draw) -> bool:
             try:
                 self.setup.pipeline(candidate.subject.text, draw.passes, lanes=draw.lanes).output  # noqa: B018
             except InputError as error:
-                return isinstance(error, tools.Crash) and causes.of_crash(draw.passes, error.message) == cause
+                return isinstance(error, Crash) and causes.of_crash(draw.passes, error.message) == cause
             return False
 
         for smallest in _reduced(draw, crashes):

@@ -13,6 +13,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from smtsem.errors import InputError, Source
 from smtsem.frontends.loading import from_text
+from smtsem.frontends.programs import Output, Tool
 from smtsem.frontends.registry import front_end, language
 from smtsem.tools.opt import tools
 
@@ -28,7 +29,7 @@ class Step(NamedTuple):
 class Pipeline(ABC):
     source: Source
     """What the tool is given: the user's file line for line, set up for the machine that is checked."""
-    tool: tools.Tool
+    tool: Tool
     passes: tuple[str, ...]
     """The arguments that select the passes."""
     context: tuple[str, ...] = ()
@@ -94,7 +95,7 @@ class Pipeline(ABC):
     def with_text(self, text: str) -> Self:
         return replace(self, source=Source(self.source.name, text))
 
-    def _run(self, *arguments: str) -> tools.Output:
+    def _run(self, *arguments: str) -> Output:
         return self.tool.run(self.source, [*self.context, *arguments])
 
     def _text(self, label: str, text: str) -> Source:
@@ -103,7 +104,7 @@ class Pipeline(ABC):
         return from_text(".".join([stem, *labels]) + self.EXTENSION, text)
 
     @cached_property
-    def output(self) -> tools.Output:
+    def output(self) -> Output:
         return self._run(*self.passes)
 
     @cached_property

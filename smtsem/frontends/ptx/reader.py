@@ -1,0 +1,114 @@
+"""Finds the pairs of functions to check in files of PTX."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Mapping
+
+from smtsem.errors import InputError, PassOver, Source, Unsupported, ignore
+from smtsem.frontends.ptx.module import Module
+from smtsem.frontends.ptx.routine import Routine
+from smtsem.ir import types as ir
+from smtsem.ir.problem import Input, Problem, Rewrite, Settings
+from smtsem.lowering import fastmath, pairs
+from smtsem.lowering import routines as across
+from smtsem.lowering.launch import Dispatch
+from smtsem.lowering.limits import bounded_stack
+from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.speclang.library import Library
+from smtsem.lowering.target import NVPTX_TRIPLE, Target
+
+_LAYOUT = "p3:32:32-p4:32:32-p5:32:32"
+"""An address in shared, constant or local memory has 32 bits, however wide its register is."""
+
+
+@functools.lru_cache(maxsize=64)
+def parse(source: Source) -> Module:
+    return Module(source)
+
+
+def routines(source: Source) -> dict[str, Routine]:
+    module = parse(source)
+    return {name: Routine(module, function) for name, function in module.definitions.items()}
+
+
+def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> list[Rewrite]:
+    """One rewrite for each of src and tgt, src_x and tgt_x, and so on."""
+    defined = routines(source)
+    pairing = pairs.pair(defined, lambda name: re.findall(r"[\w$]+", defined[name].own_text))
+    pairing.report(source.name, pass_over)
+    rewrites = []
+    for name, side in pairing.sides.items():
+        if side.partner not in defined:
+            raise InputError(f"{name} has no {side.partner} to go with it", defined[name].loc)
+        if side.is_source:
+            rewrites.append(_rewrite(defined[name], defined[side.partner], settings))
+    return rewrites
+
+
+def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
+    """One rewrite for each function, paired by name. One that is local to its file is checked through its callers."""
+    olds = routines(before)
+    news = olds if after == before else routines(after)
+    rewrites = []
+    for name, routine in {**news, **olds}.items():
+        if name in olds and name in news:
+            rewrites.append(_rewrite(routine, news[name], settings))
+        elif routine.is_exported:
+            rewrites.append(across.unpaired(name, routine.loc))
+    return rewrites
+
+
+def host(
+    source: Source, guests: Mapping[str, across.Routine], settings: Settings, as_source: bool
+) -> Iterator[Rewrite]:
+    defined = routines(source)
+    for name, guest in guests.items():
+        if found := across.partner(name, defined):
+            sides = (defined[found], guest) if as_source else (guest, defined[found])
+            yield _rewrite(*sides, guest.settings(settings))
+        elif guest.is_exported:
+            yield across.unpaired(name, guest.loc)
+
+
+def _rewrite(source: across.Routine, target: across.Routine, settings: Settings) -> Rewrite:
+    def build(lanes: int | None) -> Problem:
+        with bounded_stack(source.loc):
+            return fastmath.attempt(functools.partial(_problem, source, target, settings, lanes), source is target)
+
+    return Rewrite(source.name, source.loc, build, (32,))
+
+
+def _problem(
+    source: across.Routine, target: across.Routine, settings: Settings, lanes: int | None, licences: fastmath.Licences
+) -> Problem:
+    ours = source if isinstance(source, Routine) else target
+    assert isinstance(ours, Routine)
+    if isinstance(source, Routine) and isinstance(target, Routine):
+        _require_same_variables(source, target)
+    old, new = (Target.of(NVPTX_TRIPLE, settings.chip or side.chip, data_layout=_LAYOUT) for side in (source, target))
+    machine = old.shared_with(new, target.loc)
+    library = Library(settings, lanes, machine.chip)
+    dispatch = Dispatch(library, ours.launch, settings.active)
+    memory = Pointers(machine.pointer_widths)
+    if ours.function.results[1:]:
+        raise Unsupported("a function with several results", ours.loc)
+    parameters = list(ours.slots(ours.function.parameters))
+    result = next(ours.slots(ours.function.results), across.Slot(ir.VOID, 0, ()))
+    inputs = tuple(
+        Input(parameter.name.removeprefix(f"{ours.name}_"), slot.type, ours.launch.kernel, noundef=True)
+        for parameter, slot in zip(ours.function.parameters, parameters, strict=True)
+    )
+    fast_math = fastmath.FastMath(library, licences)
+    stage = across.Stage(library, memory, dispatch, fast_math, inputs, parameters, result, is_typed=False)
+    before, after = across.lower(source, stage, True), across.lower(target, stage, False)
+    precondition = dispatch.precondition(inputs, source.loc)
+    problem = Problem(inputs, before, after, lanes, dispatch.active, precondition, library.assumptions, any_nan=True)
+    return memory.finish(problem)
+
+
+def _require_same_variables(source: Routine, target: Routine) -> None:
+    for name, after in target.variables.items():
+        if (before := source.variables.get(name)) and before.initialiser != after.initialiser:
+            raise Unsupported(f"a change to the initial value of {name}", after.loc)

@@ -1,0 +1,290 @@
+"""Lowers a function of a PTX file. The functions that it calls are lowered in place, at each call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from smtsem.errors import InputError, Location, Unsupported
+from smtsem.frontends.ptx.module import Function, Module
+from smtsem.frontends.ptx.parameters import Bytes, Parameter, Parameters, addresses, extract, size_of, type_of
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.ir.problem import Settings
+from smtsem.lowering.launch import Launch
+from smtsem.lowering.limits import MAX_CALL_DEPTH, MAX_EXPANSION
+from smtsem.lowering.ptx import control
+from smtsem.lowering.ptx import syntax as s
+from smtsem.lowering.ptx.context import Context, unrounded
+from smtsem.lowering.ptx.machine import CARRY, Form, Held, Machine
+from smtsem.lowering.routines import Slot, Stage
+
+_FAILURES = {"__assertfail": "@__assertfail", "trap": "@llvm.trap"}
+"""What stops a thread for good, and the name under which LLVM IR is observed to do the same."""
+
+
+class Routine:
+    """A `lowering.routines.Routine`."""
+
+    def __init__(self, module: Module, function: Function) -> None:
+        self.module, self.function = module, function
+        self.name: str = function.name
+        self.loc: Location = function.loc
+        self.is_exported: bool = function.launch.kernel or function.linkage in ("visible", "weak")
+        self.chip: str | None = module.chip
+        self.launch: Launch = function.launch
+        self._parameters: dict[Function, Parameters] = {}
+
+    def settings(self, given: Settings) -> Settings:
+        return given
+
+    def parameters(self, function: Function) -> Parameters:
+        if function not in self._parameters:
+            if why := self.module.unsupported or function.unsupported:
+                raise Unsupported(why, function.loc)
+            self._parameters[function] = Parameters(self.module.body(function).statements)
+        return self._parameters[function]
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """Its own, and all those of the file that it calls."""
+        found, defined = [self.function], self.module.definitions
+        for function in found:
+            calls = (each for each in self.module.body(function).instructions if each.opcode == "call")
+            names = dict.fromkeys(name for call in calls for name in _callees(call) if name in defined)
+            found += [defined[name] for name in names if defined[name] not in found]
+        return found
+
+    @property
+    def own_text(self) -> str:
+        return self.module.source.text[self.function.start : self.function.end]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.module.source.text[function.start : function.end] for function in self.functions)
+
+    @cached_property
+    def variables(self) -> dict[str, s.Variable]:
+        """Those that it uses, other than parameters. Two of one name, from different scopes, are told apart."""
+        found: dict[str, s.Variable] = {}
+        operands = (o for each in self.functions for i in self.module.body(each).instructions for o in i.operands)
+        for leaf in dict.fromkeys(leaf for operand in operands for leaf in s.leaves(operand)):
+            if isinstance(leaf, s.Variable) and leaf.space != "param":
+                name = leaf.name.replace("_$_", ".")  # LLVM's spelling of a dot
+                while name in found:
+                    name += "'"
+                found[name] = leaf
+        return found
+
+    def slots(self, parameters: Sequence[Parameter]) -> Iterator[Slot]:
+        """The signature, as far as PTX says."""
+        pointers = addresses(self._flows())
+        for parameter in parameters:
+            pieces = self.parameters(self.function).pieces(parameter)
+            type_ = type_of(parameter, (offset for offset, piece in pieces.items() if piece in pointers))
+            size, count = size_of(parameter), len(ir.leaves(type_))
+            yield Slot(type_, size, range(0, size, size // count))
+
+    def _flows(self) -> Iterator[s.Instruction]:
+        """Its instructions and its callees', with a move for each piece of each argument."""
+        for function in self.functions:
+            for each in self.parameters(function).statements:
+                if isinstance(each, s.Instruction):
+                    yield each
+                    callee = self.module.definitions.get(next(_callees(each), "")) if each.opcode == "call" else None
+                    for given, taken in zip(_arguments(each), callee.parameters, strict=False) if callee else ():
+                        assert callee
+                        pieces = self.parameters(callee).pieces(taken).values()
+                        for move in zip(pieces, s.registers(given), strict=False):
+                            yield replace(each, opcode="mov", operands=move)
+
+    def lower(self, stage: Stage, b: Builder, args: Sequence[n.Value], is_source: bool) -> n.Value:
+        read_only = [arg for arg, slot in zip(args, stage.parameters, strict=True) if slot.read_only]
+        may_fuse = unrounded(self.text) == {"fadd", "fmul"}
+        context = Context(stage.library, stage.memory, stage.dispatch, stage.fast_math, is_source, may_fuse, read_only)
+        return _Lowering(self, stage, b, context).outermost(args)
+
+
+def _callees(call: s.Instruction) -> Iterator[str]:
+    return (operand.name for operand in call.operands if isinstance(operand, s.Symbol))
+
+
+def _arguments(call: s.Instruction) -> Sequence[s.Operand]:
+    last = call.operands[-1] if call.operands[1:] else None
+    return last.items if isinstance(last, s.Group) else ()
+
+
+class _Lowering:
+    def __init__(self, routine: Routine, stage: Stage, b: Builder, context: Context) -> None:
+        self.routine, self.module, self.stage, self.b, self.context = routine, routine.module, stage, b, context
+        self._stack: list[Function] = []
+        self._size = 0
+        self._addresses = {variable: self._place(name, variable) for name, variable in routine.variables.items()}
+
+    def _place(self, name: str, variable: s.Variable) -> n.Value:
+        b, memory, space = self.b, self.stage.memory, s.SPACES[variable.space]
+        if variable.unsupported:
+            raise Unsupported(variable.unsupported, variable.loc)
+        if variable.initialiser:
+            b.emit(n.Doubt(n.TRUE, f"the initialiser of {name} is not followed", loc=variable.loc))
+        if variable.space != "local":
+            return memory.variable(b, name, space, variable.size, variable.align)
+        if variable.size is None or variable in self.module.scope.names.values():
+            raise Unsupported(f"the .local variable {name}, which has no size or lies outside a function", variable.loc)
+        return memory.alloca(b, variable.size, variable.align, space)
+
+    def _machine(self) -> Machine:
+        return Machine(self.context, self.b, self._address)
+
+    def _address(self, variable: s.Variable) -> n.Value:
+        if variable not in self._addresses:
+            raise Unsupported("the address of a parameter, other than to load from it")
+        return self._addresses[variable]
+
+    # The outermost function
+
+    def outermost(self, args: Sequence[n.Value]) -> n.Value:
+        function, stage, m = self.routine.function, self.stage, self._machine()
+        results = [stage.result] if stage.result.size else []
+        for ours, theirs in ((function.parameters, stage.parameters), (function.results, results)):
+            # The ABI widens a narrow integer to 32 bits, except as the parameter of a kernel.
+            sizes = ((slot.size, 4 if isinstance(slot.type, ir.Int) and slot.size < 4 else 0) for slot in theirs)
+            if len(ours) != len(theirs) or any(
+                size_of(each) not in size for each, size in zip(ours, sizes, strict=True)
+            ):
+                raise Unsupported(f"a change to the parameters or the result of {function.name}", function.loc)
+        given = []
+        for parameter, slot, arg in zip(function.parameters, stage.parameters, args, strict=True):
+            given.append(self._passed(m, slot, arg))
+            if isinstance(parameter, s.Variable) and parameter.points_align > 1 and isinstance(arg.type, ir.Pointer):
+                aligned = stage.memory.aligned(self.b, arg, parameter.points_align)
+                why = f"{parameter.name} is not aligned as it is declared to be"
+                self.b.emit(n.Require(aligned) if self.context.is_source else n.Assume(aligned, why))
+        returned = self._run(function, given)
+        return self._returned(m, stage.result, returned[0]) if returned else values.poison(ir.VOID)
+
+    def _passed(self, m: Machine, slot: Slot, arg: n.Value) -> Bytes:
+        if slot.by_value:
+            raise Unsupported("a byval parameter, in a comparison with PTX")
+        held = {}
+        for offset, leaf in zip(slot.offsets, values.scalars(arg), strict=True):
+            if isinstance(leaf.type, ir.Pointer):
+                held[offset] = m.narrow(Held(n.Const(64, 0), leaf), 32 if slot.size == 4 else 64)
+                continue
+            bits = m.defined(leaf).scalar
+            if slot.extension:
+                bits = m.resize(bits, max(bits.width, 32), signed=slot.extension == "signext")
+            elif bits.width % 8:
+                if slot.offsets[1:]:
+                    raise Unsupported(f"a parameter of type {slot.type}, in a comparison with PTX")
+                bits = m.join([Held(bits), Held(m.arbitrary(-bits.width % 8))]).bits
+            held[offset] = Held(bits)
+        return held
+
+    def _returned(self, m: Machine, slot: Slot, held: Bytes) -> n.Value:
+        leaves = []
+        for offset, leaf in zip(slot.offsets, ir.leaves(slot.type), strict=True):
+            if leaf.width % 8 and slot.offsets[1:]:
+                raise Unsupported(f"a result of type {slot.type}, in a comparison with PTX")
+            piece = extract(m, held, offset, min((leaf.width + 7) // 8, slot.size))
+            is_pointer = isinstance(leaf, ir.Pointer)
+            leaves.append(
+                m.pointer(piece, leaf.space)
+                if isinstance(leaf, ir.Pointer)
+                else n.Value(leaf, (m.resize(m.integer(piece), leaf.width),))
+            )
+            if slot.extension and leaf.width < 32 and not is_pointer and not self.context.is_source:
+                wide = m.resize(leaves[0].scalar, 32, signed=slot.extension == "signext")
+                extended = self.b.op("eq", 1, wide, m.integer(extract(m, held, 0, 4)))
+                self.b.assume(extended, f"the result is not extended to 32 bits, as {slot.extension} promises")
+        return values.aggregate(slot.type, leaves)
+
+    # Any function
+
+    def _run(self, function: Function, args: Sequence[Bytes]) -> list[Bytes]:
+        parameters, m = self.routine.parameters(function), self._machine()
+        self._size += len(parameters.statements)
+        if function in self._stack:
+            raise Unsupported(f"recursion, through {function.name}")
+        if len(self._stack) > MAX_CALL_DEPTH or self._size > MAX_EXPANSION:
+            raise Unsupported(f"calls more than {MAX_CALL_DEPTH} deep, or more than {MAX_EXPANSION:,} instructions")
+        results = [parameters.pieces(result) for result in function.results]
+        graph = control.Graph(parameters.statements, (piece for pieces in results for piece in pieces.values()))
+        for parameter, arg in zip(function.parameters, args, strict=True):
+            for offset, piece in parameters.pieces(parameter).items():
+                if piece in graph.live_on_entry:
+                    m.registers[piece] = extract(m, arg, offset, piece.width // 8)
+        self._stack.append(function)
+        control.run(m, graph, {"call": self._call, "exit": self._exit, "trap": self._trap}, notes=True)
+        self._stack.pop()
+        if function.noreturn:
+            self.b.assume(n.FALSE, f"a return from {function.name}, which is .noreturn")
+        return [{offset: m.registers[piece] for offset, piece in pieces.items()} for pieces in results]
+
+    def _call(self, m: Machine, form: Form) -> None:
+        call = form.instruction
+        names, arguments = list(_callees(call)), _arguments(call)
+        results = call.operands[0].items if call.operands and isinstance(call.operands[0], s.Group) else ()
+        if len(names) != 1 or any(isinstance(operand, s.Register) for operand in call.operands):
+            raise Unsupported("an indirect call")
+        if form.take("uni") and call.guard:
+            raise Unsupported("a guarded call.uni")
+        callee = self.module.functions.get(names[0])
+        if callee is None or callee.launch.kernel:
+            raise InputError(f"{names[0]} is no function that this file declares")
+        if callee.body is None and callee.name not in _FAILURES:
+            raise Unsupported(f"a call of {callee.name}, which the file does not define")
+        if (len(arguments), len(results)) != (len(callee.parameters), len(callee.results)):
+            raise InputError(f"this call does not match the parameters of {callee.name}")
+        args = [_argument(m, *pair) for pair in zip(arguments, callee.parameters, strict=True)]
+        if callee.body is None:
+            self._fail(callee.name)
+        returned = self._run(callee, args) if callee.body is not None else [{}] * len(results)
+        for operand, held, result in zip(results, returned, callee.results, strict=True):
+            for offset, piece in _pieces(operand, result).items():
+                m.registers[piece] = extract(m, held, offset, piece.width // 8)
+        m.registers[CARRY] = Held(m.arbitrary(1) if self._uses_carry else n.FALSE)
+
+    @cached_property
+    def _uses_carry(self) -> bool:
+        """A call does not preserve the flag. Where nothing reads it, a choice of its value would only be a cost."""
+        bodies = map(self.module.body, self.routine.functions)
+        return any(each.opcode in control.WITH_CARRY for body in bodies for each in body.instructions)
+
+    def _exit(self, _: Machine, form: Form) -> None:
+        form.operands(0)
+        if not self.routine.launch.kernel:
+            raise Unsupported("exit in a function that is checked apart from its kernel")
+        self._stop()
+
+    def _trap(self, _: Machine, form: Form) -> None:
+        form.operands(0)
+        self._fail("trap")
+
+    def _fail(self, how: str) -> None:
+        self.b.emit(n.Observe(_FAILURES[how], ()))
+        self._stop()
+
+    def _stop(self) -> None:
+        self.b.end(n.Return(values.poison(self.stage.result.type).visible))
+        self.b.begin(self.b.new_label())
+
+
+def _pieces(operand: s.Operand, parameter: Parameter) -> dict[int, s.Register]:
+    """The registers of an argument or result in a call, by offset."""
+    pieces, size = {}, 0
+    for register in s.registers(operand):
+        pieces[size] = register
+        size += register.width // 8
+    if size != size_of(parameter):
+        raise InputError(f"this call gives {parameter.name} the wrong size")
+    return pieces
+
+
+def _argument(m: Machine, operand: s.Operand, parameter: Parameter) -> Bytes:
+    if isinstance(operand, s.Slice | s.Register):
+        return {offset: m.registers[piece] for offset, piece in _pieces(operand, parameter).items()}
+    return {0: m.held(operand, s.Type("b", ir.Int(8 * size_of(parameter))))}

@@ -1,0 +1,66 @@
+"""What PTX code needs to know about the problem and the side that it is a part of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from smtsem.ir import nodes as n
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.launch import Dispatch
+from smtsem.lowering.memory import objects
+from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.speclang.library import Library
+
+_UNROUNDED = re.compile(r"\b(add|sub|mul)(?:\.ftz|\.sat)*\.b?f(?:16|32|64)")
+
+
+def unrounded(text: str) -> set[str]:
+    """Which of `fadd` and `fmul` some PTX has without a rounding modifier. A difference counts as a sum."""
+    return {"fmul" if opcode == "mul" else "fadd" for opcode in _UNROUNDED.findall(text)}
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    library: Library
+    memory: Pointers
+    dispatch: Dispatch
+    fast_math: FastMath
+    is_source: bool
+    may_fuse: bool
+    """The side has both a product and a sum that the assembler may fuse."""
+    read_only: Sequence[n.Value] = ()
+    """The pointers to memory that the source says nothing writes while the kernel runs."""
+
+    @property
+    def against_itself(self) -> bool:
+        """Whether the function is read by itself, to be verified or run. Its promises are then taken as given."""
+        return self.fast_math.against_itself
+
+    def defined(self, b: Builder, value: n.Value) -> n.Value:
+        """PTX has no poison, so it becomes some value. `verify` follows it instead, to see where it ends up."""
+        return value if self.against_itself else values.freeze(b, value)
+
+    def rounded(self, b: Builder, op: str, args: Sequence[n.Value], exact: n.Value, may_fuse: bool) -> n.Value:
+        """An instruction without a rounding modifier has the licence that LLVM calls `contract`."""
+        flags = ["contract"] if may_fuse and self.may_fuse else []
+        return self.fast_math.relax(b, op, args, exact, flags, self.is_source)
+
+    def promise_read_only(self, b: Builder, pointer: n.Value, size: int) -> None:
+        """`ld.global.nc` and `ldu` may see stale data, so they are only for memory that the kernel does not write.
+
+        The source promises that of the bytes that it reads so. The target may rely on the source's promises alone.
+        """
+        if self.against_itself:
+            return
+        written = objects.shared(b, f"{size} bytes are written during the kernel", 1, pointer.scalar)
+        if self.is_source:
+            b.assume(objects.negate(b, written), "a non-coherent load of memory that the kernel writes")
+            return
+        others = [b.op("ne", 1, pointer.parts[2], known.parts[2]) for known in self.read_only]
+        if n.FALSE not in others:
+            why = "a non-coherent load of memory that the source does not promise to be read-only"
+            objects.decline(b, objects.all_of(b, *others, written), why)

@@ -1,0 +1,97 @@
+"""Inline PTX as a call: what the checks of attributes need to know about it, and its lowering within a function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from smtsem.errors import SmtsemError
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.lowering import attributes
+from smtsem.lowering.calls import outline
+from smtsem.lowering.calls.assembly import Assembly
+from smtsem.lowering.calls.outline import NOT_CONVERGENT, Call, Step
+from smtsem.lowering.calls.scope import Scope
+from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.ptx import inline, instructions, warp
+from smtsem.lowering.ptx import syntax as s
+from smtsem.lowering.ptx.context import Context, unrounded
+
+_ACCESSES = {
+    **dict.fromkeys(("ld", "ldmatrix"), ("read",)),
+    **dict.fromkeys(("st", "stmatrix"), ("write",)),
+    **dict.fromkeys(("atom", "red"), ("read", "write")),
+}
+_BARRIERS = ("bar", "barrier")
+_FENCES = (*_BARRIERS, "membar", "fence")
+_OBSERVED = frozenset({"atom", "red", "mma", "nanosleep", "volatile", "relaxed", "acquire", "release", *_FENCES})
+_CROSS_LANES = (*warp.MEANINGS, *_BARRIERS, "ldmatrix", "stmatrix", "ldu")
+
+
+def step(unknown: Call, assembly: Assembly, immediates: Sequence[int | None]) -> Step:
+    """`unknown` describes the statement as an unknown function, which it stays if an instruction is not modelled."""
+    try:
+        statement = inline.parse(assembly.template, assembly.constraints, tuple(immediates))
+    except SmtsemError:  # It is reported when the statement is lowered, at its place.
+        return outline.call(unknown)
+    if [(str(each), each.guard) for each in statement.instructions] == [("trap", None)] and not immediates:
+        return outline.call(Call("@llvm.trap", "unknown", unknown.site, outline.TRAP, ()))
+    if not statement.is_modelled:
+        unknown.may_be_convergent = any(
+            each.opcode in _CROSS_LANES or "sync" in each.modifiers for each in statement.instructions
+        )
+        unknown.doubt = "inline PTX with an instruction that is not modelled is taken for an unknown function"
+        return outline.call(unknown)
+    unknown.kind = "builtin"
+    found = Step(call=unknown)
+    for each in statement.instructions:
+        _add_effects(found, each)
+    if found.crosses_lanes and not unknown.has("convergent") and "sideeffect" not in assembly.flags:
+        found.unchecked = "inline PTX that crosses lanes, and is neither convergent nor marked sideeffect"
+    return found
+
+
+def _add_effects(found: Step, instruction: s.Instruction) -> None:
+    assert found.call
+    if not {"nc", "const"} & set(instruction.modifiers):  # Memory that never changes may be read at any time.
+        accesses = _ACCESSES.get(instruction.opcode, ())
+        found.effects |= {(place, access) for place in ("argmem", "other") for access in accesses}
+        found.uses += [(origin, access) for origin in found.call.arguments if origin for access in accesses]
+    if instruction.opcode in _FENCES:
+        found.effects = attributes.EFFECTS
+    if not _OBSERVED.isdisjoint((instruction.opcode, *instruction.modifiers)) or instructions.reads_volatile(
+        instruction
+    ):
+        found.observation = found.call.name
+        found.may_break.add("nosync")
+    if instruction.opcode in _CROSS_LANES:
+        found.crosses_lanes = True
+        found.may_break.add("nosync")
+        if not found.call.has_token:
+            found.breaks.add(NOT_CONVERGENT)
+
+
+def require_readable(assembly: Assembly, immediates: Sequence[int | None]) -> None:
+    inline.parse(assembly.template, assembly.constraints, tuple(immediates))
+
+
+def lower(
+    scope: Scope,
+    fast_math: FastMath,
+    assembly: Assembly,
+    immediates: Sequence[int | None],
+    args: Sequence[n.Value],
+    result: ir.Type,
+    contracting: set[str],
+) -> n.Value:
+    """`contracting` has those of `fadd` and `fmul` that the side's other code may fuse."""
+    calls = [each.call for each in scope.program.steps if each.call]
+    may_fuse = contracting.union(*(unrounded(call.name) for call in calls)) >= {"fadd", "fmul"}
+    if scope.step.crosses_lanes and not scope.is_source and not scope.call.has("convergent"):
+        before = (each.call for each in scope.calls.source.steps if each.call and each.call.name == scope.call.name)
+        if any(call.has("convergent") for call in before):
+            scope.unchecked("inline PTX that crosses lanes, and is no longer marked convergent")
+    context = Context(scope.library, scope.memory, scope.dispatch, fast_math, scope.is_source, may_fuse)
+    return inline.parse(assembly.template, assembly.constraints, tuple(immediates)).lower(
+        context, scope.b, args, result
+    )

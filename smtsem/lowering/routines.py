@@ -1,0 +1,130 @@
+"""Comparing functions of two languages, such as LLVM IR with PTX, or a spec's op with the routine that it describes.
+
+The front end of one file is the host: it sets the `Stage`, from its own function's signature. The function of the
+other file is a `Routine`, which is lowered onto that stage. So neither front end imports the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from smtsem.errors import Location, Unsupported
+from smtsem.ir import flow, values
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir.builder import Builder
+from smtsem.ir.problem import Input, Problem, Rewrite, Settings
+from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.launch import Dispatch, Launch
+from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.speclang.library import Library
+
+
+class Slot(NamedTuple):
+    """How the ABI passes a parameter or the result."""
+
+    type: ir.Type
+    size: int
+    offsets: Sequence[int]
+    """In bytes, of each leaf."""
+    extension: str = ""
+    """signext or zeroext, if a narrow integer is widened to 32 bits."""
+    read_only: bool = False
+    """It points to memory that nothing writes while the kernel runs."""
+    by_value: bool = False
+    """It is a pointer to the `size` bytes that are passed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    library: Library
+    memory: Pointers
+    dispatch: Dispatch
+    fast_math: FastMath
+    inputs: Sequence[Input]
+    parameters: Sequence[Slot]
+    result: Slot
+    is_typed: bool = True
+    """If not, the host knows only how wide its values are, as in PTX."""
+
+
+class Routine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def loc(self) -> Location: ...
+
+    @property
+    def is_exported(self) -> bool:
+        """If not, it needs no partner, since it is checked through those that call it."""
+
+    @property
+    def chip(self) -> str | None: ...
+
+    @property
+    def launch(self) -> Launch | None:
+        """None if it runs under whatever launch the other side declares."""
+
+    def settings(self, given: Settings) -> Settings:
+        """The user's settings, with the defaults that its file states."""
+
+    def lower(self, stage: Stage, b: Builder, args: Sequence[n.Value], is_source: bool) -> n.Value:
+        """Emits its body, and leaves open the block that returns the result."""
+
+
+def lower(routine: Routine, stage: Stage, is_source: bool) -> n.Function:
+    b, kernel = Builder(routine.name, routine.loc), stage.dispatch.launch.kernel
+    args = [_argument(stage, b, index) for index in range(len(stage.inputs))]
+    if routine.launch:
+        if kernel and not routine.launch.kernel:
+            raise Unsupported("a target that is no kernel, where the source is one", routine.loc)
+        stage.dispatch.enter(b, routine.launch, "the source" if is_source else "the target", outermost=True)
+    result = routine.lower(stage, b, args, is_source)
+    stage.memory.escape(b, result, captures=False)
+    b.end(n.Return(result.visible))
+    stage.memory.seal(b)
+    return stage.library.finish(b, stage.result.type, kernel=kernel)
+
+
+def _argument(stage: Stage, b: Builder, index: int) -> n.Value:
+    source, leaves = stage.inputs[index], []
+    kinds = ir.leaves(source.type)
+    raw = b.param(ir.Struct(tuple(ir.Int(leaf.width) for leaf in kinds)), source.name)
+    for position, (leaf, part) in enumerate(zip(kinds, raw.parts, strict=True)):
+        if isinstance(leaf, ir.Pointer):
+            leaves.append(
+                stage.memory.argument(b, (index, position), part, leaf.space, False, stage.dispatch.launch.kernel)
+            )
+        else:
+            leaves.append(n.Value(leaf, (part,)))
+    value = values.aggregate(source.type, leaves)
+    stage.library.declare(value, source)
+    return value
+
+
+def doubt_spelling(problem: Problem) -> None:
+    """Two languages can spell one atomic or call differently, so a difference in their names refutes nothing."""
+    before, after = (_observed(side) for side in (problem.source, problem.target))
+    if before - after and after - before:
+        why = f"'{min(after - before)}' may be another language's way to say '{min(before - after)}'"
+        next(flow.blocks(problem.target.body)).instrs.insert(0, n.Doubt(n.TRUE, why, loc=problem.target.loc))
+
+
+def _observed(function: n.Function) -> set[str]:
+    return {instr.name for instr in flow.walk(flow.instructions(function.body)) if isinstance(instr, n.Observe)}
+
+
+def partner(name: str, names: Collection[str]) -> str | None:
+    """The function of this name, or else the only one whose name is this with template arguments, or mangled."""
+    instances = [other for other in names if other.startswith((f"{name}<", f"_Z{len(name)}{name}"))]
+    return name if name in names else instances[0] if len(instances) == 1 else None
+
+
+def unpaired(name: str, loc: Location) -> Rewrite:
+    def build(lanes: int | None) -> Problem:
+        raise Unsupported(f"{name} is defined only in {loc.source.name}", loc)
+
+    return Rewrite(name, loc, build)
