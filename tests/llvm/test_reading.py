@@ -83,7 +83,7 @@ def test_constants(type_, constant, bits):
         ("ret i16 0", "returns i8, not i16", "i16", ""),
         ("%r = zext i8 %x to i4 | ret i8 0", "cannot convert i8 to i4", "%r", ""),
         ("%r = fadd i8 %x, 1 | ret i8 0", "fadd needs floats", "%r", ""),
-        ("%r = fadd float 0.1, 1.0 | ret i8 0", "an exact value of type float", "0.1", ""),
+        ("%r = fadd float 1.0e99, 1.0 | ret i8 0", "a value that fits type float", "1.0e99", ""),
         ("%r = add exact i8 %x, 1 | ret i8 0", "expected a type", "exact", ""),
         ("%5 = add i8 %x, 1 | %3 = add i8 %x, 1 | ret i8 0", "out of order", "%3", ""),
         (

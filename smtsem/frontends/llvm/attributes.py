@@ -20,7 +20,7 @@ _UNMODELLED = words(
     "preallocated returns_twice sanitize_address sanitize_thread sanitize_type sanitize_memory sanitize_hwaddress "
     "sanitize_memtag sanitize_numerical_stability sanitize_realtime sanitize_realtime_blocking sanitize_alloc_token "
     "speculative_load_hardening swifterror swiftself swiftasync presplitcoroutine coro_only_destroy_when_complete "
-    "coro_elide_safe denormal_fpenv"
+    "coro_elide_safe"
 )
 KEYWORDS = attributes.ON_FUNCTIONS | attributes.ON_PARAMETERS | _UNMODELLED
 WITH_TYPE = words("byval byref sret inalloca preallocated elementtype")
@@ -42,6 +42,24 @@ METADATA_HINTS = words(
 """No result depends on these. An access group means something only to llvm.loop.parallel_accesses."""
 
 
+_ALWAYS_EMPTY = words(
+    "!noundef !nonnull !invariant.load !amdgpu.noclobber !amdgpu.uniform !amdgpu.no.fine.grained.memory "
+    "!amdgpu.no.remote.memory !amdgpu.ignore.denormal.mode !structurizecfg.uniform"
+)
+_MISSING = ", whose node is not in the file"
+
+
+def without_node(kind: str, stand_in: s.Node) -> dict[str, s.Node]:
+    """What an attachment amounts to if its node is missing. Unless that says nothing, its kind becomes an unknown one.
+
+    Types keep their identity, so that a counterexample still has to keep accesses with different tags apart.
+    """
+    if kind in _ALWAYS_EMPTY or kind in METADATA_HINTS:
+        return {kind: s.Node()}
+    unknown = {f"{kind} {stand_in.items[0]}{_MISSING}": stand_in}
+    return {kind: stand_in, **unknown} if kind == "!tbaa" else unknown
+
+
 def allow(f: Frame, interface: s.Interface) -> None:
     """Refuses the attributes that are not on the allow-list."""
     for stated in (interface.function, interface.result, *interface.params):
@@ -55,9 +73,16 @@ def allow(f: Frame, interface: s.Interface) -> None:
 def allow_metadata(f: Frame, attached: Collection[str], known: Collection[str]) -> None:
     """LangRef lets a pass drop metadata that it does not know, so the source's can only take runs away."""
     for kind in sorted(kind for kind in attached if kind not in known and kind not in METADATA_HINTS):
+        if kind.endswith(_MISSING) and kind.startswith(("!tbaa ", "!llvm.loop ")) and _is_in_source(f, kind):
+            f.pair.assumptions[f"the metadata {kind}, is as true of the target as of the source"] = None
+            continue
         if not f.side.is_source:
-            raise Unsupported(f"the metadata {kind}")
+            raise Unsupported(f"the metadata {kind}", hint="dump with -print-module-scope" * kind.endswith(_MISSING))
         f.doubt(f"the metadata {kind} may exclude this run")
+
+
+def _is_in_source(f: Frame, kind: str) -> bool:
+    return any(kind in instr.metadata for _, instr in f.pair.source.instructions())
 
 
 def of_metadata(f: Frame, instr: s.Instruction) -> s.Attributes:

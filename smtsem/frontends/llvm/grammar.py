@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import struct
+from collections.abc import Container
 from typing import Protocol
 
-from smtsem.frontends.llvm import attributes, rules
+from smtsem.frontends.llvm import attributes, literals, rules
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import Cursor, File, canonical, is_digits, unescape
 from smtsem.ir.types import F64, I1, I8, Float, Int, Pointer, Vector
@@ -18,8 +18,12 @@ _SIMPLE_TYPES: dict[str, s.Type] = {
     **{name: s.Opaque(name) for name in ("void", "token", "label", "metadata", "x86_amx", "x86_mmx", *_WIDE_FLOATS)},
 }
 _OTHER_CONSTANTS = ("blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth")
-_DECIMAL = re.compile(r"[-+]?[0-9]+\.[0-9]*(?:[eE][-+]?[0-9]+)?")
-_HEX = re.compile(r"([us]?)0x([HRKLM]?)([0-9a-fA-F]+)")
+_DENORMAL_MODES = {
+    "ieee": "ieee",
+    "dynamic": "dynamic",
+    "preservesign": "preserve-sign",
+    "positivezero": "positive-zero",
+}
 _CONVENTION = re.compile(r"\w*cc|cc\d+|(amdgpu|ptx|spir)_\w+|aarch64_\w+_pcs|intel_ocl_bicc")
 _MAX_WIDTH = 1 << 23
 
@@ -29,6 +33,9 @@ class Names(Protocol):
 
     file: File
 
+    @property
+    def spans(self) -> Container[str]: ...
+    def stand_in(self, name: str) -> s.Node: ...
     def named_type(self, name: str, at: int) -> s.Type: ...
     def group(self, name: str, at: int) -> s.Attributes: ...
     def node(self, name: str, at: int) -> s.Node: ...
@@ -166,13 +173,14 @@ class Grammar(Cursor):
             self.take()
             self.skip_group() if self.token == "(" else self.take()
             return s.Operand("other", type_, at, token)
-        if isinstance(type_, s.Opaque) and (token == "none" or _HEX.fullmatch(token) or _DECIMAL.fullmatch(token)):
+        if isinstance(type_, s.Opaque) and (token == "none" or literals.is_literal(token)):
             return s.Operand("other", type_, at, f"the constant {self.take()}")
-        bits = _literal(token, type_)
+        bits = literals.bits(token, type_) if isinstance(type_, Int | Float) else None
         if bits is None:
             hint = ["undef", "poison", "zeroinitializer", "true", "false"]
-            exact = "exact " if isinstance(type_, Float) and _literal(token, F64) is not None else ""
-            raise self.unexpected(f"{'an ' + exact if exact else 'a '}value of type {s.spell(type_)}", hint)
+            is_too_precise = isinstance(type_, Float) and literals.bits(token, F64) is not None
+            wanted = "a value that fits type" if is_too_precise else "a value of type"
+            raise self.unexpected(f"{wanted} {s.spell(type_)}", hint)
         self.take()
         return s.Operand("bits", type_, at, bits=bits)
 
@@ -245,6 +253,10 @@ class Grammar(Cursor):
             elif name[:1] == '"' and name[-1] == '"' and len(name) > 1:
                 self.take()
                 found[name] = s.Attribute(at, self.string() if self.accept("=") else "")
+            elif self.accept("denormal_fpenv"):
+                if (modes := _denormal_modes(text := self.skip_group(), at)) is None:
+                    raise self.file.error(f"malformed attribute denormal_fpenv({text[:60]})", at)
+                found |= modes
             elif name in attributes.KEYWORDS:
                 found[name] = self._attribute()
             else:
@@ -299,41 +311,21 @@ class Grammar(Cursor):
         kind, at = self.take(), self.at
         if kind == "!dbg" and self.token[1:].isdigit():
             self.take()
+        elif self.token[1:].isdigit() and self.token not in self.names.spans:
+            into |= attributes.without_node(kind, self.names.stand_in(self.take()))
         elif isinstance(node := self.metadata(), s.Node):
             into[kind] = node
         else:
             raise self.file.error(f"expected a metadata node after {kind}", at)
 
 
-def _literal(token: str, type_: s.Type) -> int | None:
-    """The bits of a hexadecimal integer or of a float, or None if the token is no such constant of this type."""
-    sign, format_, digits = match.groups() if (match := _HEX.fullmatch(token)) else ("", "", "")
-    if isinstance(type_, Int) and sign and not format_:
-        bits = int(digits, 16)
-        return (bits - (1 << bits.bit_length()) if sign == "s" and bits else bits) % (1 << type_.width)
-    if not isinstance(type_, Float) or sign:
-        return None
-    if format_:
-        return int(digits, 16) if {"H": "f16", "R": "bf16"}.get(format_) == type_.name and len(digits) <= 4 else None
-    if digits:
-        return _narrow(int(digits, 16), type_) if len(digits) <= 16 else None
-    return _narrow(int.from_bytes(struct.pack(">d", float(token))), type_) if _DECIMAL.fullmatch(token) else None
-
-
-def _narrow(double: int, to: Float) -> int | None:
-    """LLVM writes every float as a double, which must convert without loss. A NaN keeps the top of its payload."""
-    if to == F64:
-        return double
-    sign, exponent, fraction = double >> 63, double >> 52 & 0x7FF, double & ((1 << 52) - 1)
-    top, dropped = (1 << to.exponent) - 1, 52 - to.fraction
-    if exponent == 0x7FF:
-        exponent = top
-    elif exponent or fraction:
-        exponent += (top >> 1) - 1023
-        if exponent >= top:
+def _denormal_modes(text: str, at: int) -> s.Attributes | None:
+    """`denormal_fpenv(OUTPUT|INPUT, float: OUTPUT|INPUT)`, as the string attributes that it replaces."""
+    found = {}
+    for item in text.replace(" ", "").split(","):
+        name = '"denormal-fp-math-f32"' if item.startswith("float:") else '"denormal-fp-math"'
+        modes = [_DENORMAL_MODES.get(mode, "") for mode in item.removeprefix("float:").split("|")]
+        if not all(modes) or len(modes) > 2 or name in found:
             return None
-        if exponent <= 0:
-            exponent, fraction, dropped = 0, fraction | 1 << 52, dropped + 1 - exponent
-    if fraction % (1 << dropped):
-        return None
-    return (sign << to.exponent | exponent) << to.fraction | fraction >> dropped
+        found[name] = s.Attribute(at, f"{modes[0]},{modes[-1]}")
+    return found

@@ -51,6 +51,7 @@ class Module:
         """Of the named types, by identity: hashing them can take exponential time."""
         self._groups: dict[str, s.Attributes] = {}
         self._nodes: dict[str, s.Node] = {}
+        self._stand_ins: dict[str, s.Node] = {}
         self._bodies: dict[str, Body] = {}
         entities = list(self._entities())
         for name, span in entities:
@@ -239,6 +240,10 @@ class Module:
             parsed = self._definition(name, at).metadata()
             node.items = parsed.items if isinstance(parsed, s.Node) else [parsed]
         return self._nodes[name]
+
+    def stand_in(self, name: str) -> s.Node:
+        """For a node that a dump of one function, or a filter, has left out. It holds only its name."""
+        return self._stand_ins.setdefault(name, s.Node([name]))
 
     def body(self, function: s.Function) -> Body:
         if function.name not in self._bodies:
