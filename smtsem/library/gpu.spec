@@ -6,7 +6,7 @@ op first_lanes_are_active(n: i32) -> i1 {
 }
 
 # `x` in lane `lane ^ offset`, `lane - offset`, `lane + offset` or `offset`, and true, if that lane and this one are
-# both below `size`. Otherwise poison and false.
+# both below `size`. Otherwise false, with poison, or with any value if this lane is not below `size`.
 # `size` is the op's width: it selects lanes, and does not cut the subgroup into segments as CUDA's does.
 # For `xor` and `idx` from a lane past it, the documentation says true (reading `valid`), and the lowerings false.
 # Follows: GPUOps.td.
@@ -19,6 +19,10 @@ op gpu.shuffle<T>(const mode: xor | up | down | idx, x: T, offset: i32, size: i3
     : !ult(offset, lanes) ? poison
     : ult(j, size)
   value = valid ? x[j] : poison
+  if (first_lanes_are_active(size) && size < lanes) {
+    choose each unspecified: T
+    value = lane >= size ? unspecified : value
+  }
   if (mode in (up, down)) { return value, valid }
   disputed shuffle_past_the_width_is_valid: invalid | valid
   return value, valid | (shuffle_past_the_width_is_valid & lane < size)

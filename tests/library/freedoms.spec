@@ -4,15 +4,17 @@ lanes 32
 
 transform any_sender_may_win(x: i32) for winner in (0, 1) {
   active full
+  variant amdgcn.ds.permute = any
   source { return amdgcn.ds.permute(0, x) }
   target { return lane == 0 ? x[winner] : 0 }
 }
 
 transform no_sender_is_sure_to_win(x: i32) {
   active full
+  variant amdgcn.ds.permute = any, highest
   source { return lane == 0 ? x[31] : 0 }
   target { return amdgcn.ds.permute(0, x) }
-  expect refuted
+  expect refuted for any
 }
 
 transform freeze_moves_through_inverse_ballot(noundef m: i32) {

@@ -128,10 +128,10 @@ def test_what_has_no_meaning_is_unsupported(call, lanes, chip):
         ("amdgcn.ds.bpermute(i, x)", 32, None, "no chip is named", False),
         ("amdgcn.ds.bpermute(i, x)", 64, "gfx942", "no chip is named", False),
         ("amdgcn.update.dpp(old, x, 0x111)", 32, None, "gfx11", True),
-        ("amdgcn.update.dpp(old, x, 0x111)", 32, "gfx1030", "covers both", True),
-        ("amdgcn.update.dpp(old, x, 0x111, bound_ctrl = true)", 32, "gfx1030", "covers both", False),
-        ("amdgcn.update.dpp(old, x, 0x142)", 64, "gfx942", "row_bcast", True),
-        ("amdgcn.update.dpp(old, x, 0x142, 10)", 64, "gfx942", "row_bcast", False),
+        ("amdgcn.update.dpp(old, x, 0x111)", 32, "gfx1030", "each reading", True),
+        ("amdgcn.update.dpp(old, x, 0x111, bound_ctrl = true)", 32, "gfx1030", "each reading", False),
+        ("amdgcn.update.dpp(old, x, 0x142)", 64, "gfx942", "own_lane", True),
+        ("amdgcn.update.dpp(old, x, 0x142, 10)", 64, "gfx942", "own_lane", False),
         ("nvvm.vote.any.sync(m, p)", 32, None, "sm_90", True),
         ("gpu.subgroup_reduce(add, f)", 32, None, "unspecified order", True),
         ("gpu.subgroup_reduce(add, x)", 32, None, "unspecified order", False),
@@ -139,4 +139,4 @@ def test_what_has_no_meaning_is_unsupported(call, lanes, chip):
 )
 def test_the_assumptions_name_an_open_point_where_it_is_touched(call, lanes, chip, phrase, named):
     assumptions = example(call, None, lanes=lanes, chip=chip).problem().assumptions
-    assert any(phrase in each for each in assumptions) == named
+    assert any(phrase in str(each) for each in assumptions) == named

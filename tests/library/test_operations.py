@@ -64,7 +64,9 @@ def test_a_float_reduction_of_one_lane_may_quiet_its_nan(kind):
 def _can_see_poison(function):
     """Every instruction is monotone but these, and so is whatever is built from the others."""
     return any(
-        isinstance(instr, n.Require | n.Choose) or (isinstance(instr, n.Op) and instr.op == "is_poison")
+        isinstance(instr, n.Require)
+        or (isinstance(instr, n.Choose) and instr.where != n.TRUE)
+        or (isinstance(instr, n.Op) and instr.op == "is_poison")
         for instr in flow.walk(flow.instructions(function.body))
     )
 

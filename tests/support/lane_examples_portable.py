@@ -5,15 +5,17 @@ from functools import partial
 from tests.support.lane_examples import INF, NAN, P, example, reads
 
 eight = partial(example, lanes=8)
+PAST_THE_WIDTH = (0, 0)
+"""Any value, which is 0 in a world that does not say, and false."""
 NOT_VALID = (P, 0)
 
 FOLDS = {"add": 7, "mul": -120, "and": 4, "or": -1, "xor": -1, "minui": 5, "minsi": -4, "maxui": -4, "maxsi": 6}
 FLOAT_FOLDS = {"add": 3.5, "mul": -12.0, "minnumf": -2.0, "maxnumf": 4.0, "minimumf": -2.0, "maximumf": 4.0}
 GPU = [
-    eight("gpu.shuffle(xor, x, i, n)", [(101, 1), (100, 1), NOT_VALID, NOT_VALID], i=1, n=3),
-    eight("gpu.shuffle(up, x, i, n)", [NOT_VALID, (100, 1), (101, 1), (102, 1), NOT_VALID], i=1, n=4),
+    eight("gpu.shuffle(xor, x, i, n)", [(101, 1), (100, 1), NOT_VALID, PAST_THE_WIDTH], i=1, n=3),
+    eight("gpu.shuffle(up, x, i, n)", [NOT_VALID, (100, 1), (101, 1), (102, 1), PAST_THE_WIDTH], i=1, n=4),
     eight("gpu.shuffle(down, x, i, n)", [(102, 1), (103, 1), NOT_VALID, NOT_VALID], i=2, n=4),
-    eight("gpu.shuffle(idx, x, i, n)", [(103, 1), NOT_VALID, P, P, NOT_VALID], i=[3, 4, 8, -1, 8], n=4),
+    eight("gpu.shuffle(idx, x, i, n)", [(103, 1), NOT_VALID, P, P, PAST_THE_WIDTH], i=[3, 4, 8, -1, 8], n=4),
     eight("gpu.shuffle(idx, x, i, n)", P, [0, 2], n=2),
     eight("gpu.shuffle(idx, x, i, n)", P, [0, 1], n=[1, 2]),
     eight("gpu.shuffle(idx, x, i, n)", P, n=9),
@@ -188,7 +190,7 @@ IDS = [
 EXAMPLES = [*GPU, *ASSUMPTIONS, *SPIRV, *ARITHMETIC, *IDS]
 
 EXAMPLES += [
-    eight("gpu.shuffle(xor, x, i, n)", {0: (P, 1), 4: (P, 0)}, i=4, n=4, variant="valid"),
+    eight("gpu.shuffle(xor, x, i, n)", {0: (P, 1), 4: PAST_THE_WIDTH}, i=4, n=4, variant="valid"),
     eight("spirv.undefined<i32>()", P),
     eight("spirv.undefined<i32>()", 0, variant="value"),
     eight("spirv.shift(shl, x, i)", [200, P], i=[1, 32]),

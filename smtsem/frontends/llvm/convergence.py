@@ -6,30 +6,15 @@ only add to those loops: an operation that uses one from inside a loop runs in e
 
 from __future__ import annotations
 
-from collections import defaultdict
-
+from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.body import Body
+from smtsem.frontends.llvm.fingerprint import is_unchanged
+from smtsem.frontends.llvm.frame import Frame
 from smtsem.frontends.llvm.module import Module
 from smtsem.lowering import intrinsic_names
 
 _PREFIX = "experimental.convergence."
-
-
-def loops(body: Body) -> dict[s.Block, set[s.Block]]:
-    """The blocks of each natural loop, by its header."""
-    predecessors = defaultdict(list)
-    for block in body.order if body.back_edges else ():
-        for name in block.successors:
-            predecessors[name].append(block)
-    found: dict[s.Block, set[s.Block]] = {}
-    for latch, header in body.back_edges:
-        inside, work = found.setdefault(header, {header}), [latch]
-        while work:
-            if (block := work.pop()) not in inside:
-                inside.add(block)
-                work += predecessors[block.name]
-    return found
 
 
 def kind(instr: s.Instruction | None) -> str:
@@ -65,6 +50,31 @@ def pins(module: Module, body: Body, cycles: dict[s.Block, set[s.Block]]) -> dic
                 )
         found[instr] = [header for header, blocks in cycles.items() if there in blocks] + found.get(maker, [])
     return found
+
+
+def anchor(f: Frame, instr: s.Instruction) -> None:
+    """An anchor gathers an implementation-defined set of the active lanes. It is lowered as all of them.
+
+    That is one of the source's choices, but a target must be right for every choice.
+    """
+    source, target = f.pair.source, f.pair.target
+    if source.entry is target.entry or not f.body.users.get(instr.name):
+        return
+    if f.side.is_source:
+        f.doubt("an anchor token may stand for fewer lanes than are active")
+        return
+    # Where an anchor on entry is all that either side has, each set of lanes is just another entry mask.
+    bodies = source.bodies[source.entry], target.bodies[target.entry]
+    if f.is_outermost and f.pair.library.has_caller and all(map(_only_anchors_on_entry, bodies)):
+        return
+    name = source.entry.name
+    if name != target.entry.name or not is_unchanged(source.module, target.module, name):
+        raise Unsupported("an anchor token in the target, which may stand for any subset of the active lanes")
+
+
+def _only_anchors_on_entry(body: Body) -> bool:
+    roots = [instr for instr in body.instructions if kind(instr) in ("entry", "anchor")]
+    return [(kind(root), body.home[root]) for root in roots] == [("anchor", body.order[0])]
 
 
 def _is_convergent(module: Module, instr: s.Instruction) -> bool:

@@ -52,7 +52,7 @@ class _Lowering:
         self.f, self.b, self.body = f, f.b, f.body
         self.labels = {block.name: self.b.new_label() if index else 0 for index, block in enumerate(self.body.order)}
         self.phis: dict[str, list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]] = {}
-        self.loops = convergence.loops(self.body)
+        self.loops = self.body.graph.natural_loops()
         self.pins = convergence.pins(f.module, self.body, self.loops)
 
     def run(self, inputs: Sequence[Input]) -> n.Function:
@@ -94,7 +94,7 @@ class _Lowering:
             assert b.label is not None
             b.pins += [(b.label, self.labels[header.name]) for header in self.pins.get(instr, ())]
             if convergence.kind(instr) == "anchor":
-                f.pair.assumptions["an anchor token stands for all the lanes that are active there"] = None
+                convergence.anchor(f, instr)
             value = calls.lower(f, instr, _function)
         elif op in accesses.OPCODES:
             value = accesses.lower(f, instr)

@@ -8,7 +8,7 @@ from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import is_digits
 from smtsem.frontends.llvm.module import Module
 from smtsem.lowering.launch import MAX_ITEMS, Launch
-from smtsem.lowering.target import Target, gpu_named, wave_size_feature
+from smtsem.lowering.target import NVPTX_TRIPLE, Target, gpu_named, wave_size_feature
 
 _KERNELS = ("amdgpu_kernel", "ptx_kernel", "spir_kernel")
 _FIRST_WITH_HIDDEN_SIZES = 500
@@ -93,6 +93,6 @@ def machine(module: Module, function: s.Function, chosen: str | None) -> Target:
     """`chosen` is a chip that the user puts in place of the file's."""
     chip = chosen or gpu_named(_text(function, "target-cpu"))
     size = wave_size_feature(_text(function, "target-features"))
-    if not size and "@llvm.nvvm." in module.file.source.text:
-        size = 32
-    return Target.of(module.triple, chip, size, module.layout.text, None if chosen else module.file.locate(function.at))
+    is_nvvm = not module.triple and not chip and "@llvm.nvvm." in module.file.source.text
+    triple = NVPTX_TRIPLE if is_nvvm else module.triple
+    return Target.of(triple, chip, size, module.layout.text, None if chosen else module.file.locate(function.at))

@@ -173,5 +173,7 @@ def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None
     b.end(n.Return(()))
     precondition = library.finish(b, VOID) if needed else None
     inputs = tuple(each for argument in arguments for each in argument.inputs)
-    problem = Problem(inputs, old, new, lanes, dispatch.active, precondition, library.assumptions)
+    problem = Problem(
+        inputs, old, new, lanes, dispatch.active, precondition, library.assumptions, any_nan=machine.any_nan
+    )
     return common.memory.finish(problem)

@@ -26,6 +26,7 @@ class Target:
     machine: machines.Target
     index: Int
     spirv: bool
+    any_nan: bool
 
     @property
     def pointer_widths(self) -> dict[int, int]:
@@ -144,7 +145,9 @@ def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: 
         what = f'the triple "{_text(both, "llvm.target_triple")}", whose data layout is not known'
         raise Unsupported(what, target.op.loc, "add the attribute llvm.data_layout")
     spirv = any(function.op.name == "spirv.func" for function in both)
-    return Target(machine, converted_index or _index(both, spirv), spirv)
+    dialects = {op.name.partition(".")[0] for function in both for op in reachable(function)}
+    any_nan = machine.any_nan or bool(dialects & {"nvvm", "spirv"})
+    return Target(machine, converted_index or _index(both, spirv), spirv, any_nan)
 
 
 def _index(functions: Sequence[Symbol], spirv: bool) -> Int:

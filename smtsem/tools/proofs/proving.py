@@ -43,6 +43,8 @@ class ProvingJob(Job):
 
     def conclude(self, problem: Problem, outcome: Outcome, result: Result) -> Iterator[Answer]:
         seconds = self.options.timeout
+        if result.readings:  # The counterexample holds under some readings only, so it settles nothing.
+            outcome = replace(outcome, counterexample=None)
         if outcome.counterexample and self.lanes == "all":
             # The stored counterexample is replayed on the code as it is read for its own size.
             yield from (each for each in replace(self, lanes=result.lanes).run() if isinstance(each, Answer))
