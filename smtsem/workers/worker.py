@@ -16,6 +16,7 @@ from typing import Any, Literal, NoReturn
 
 from smtsem.errors import SmtsemError
 from smtsem.workers import faults
+from smtsem.workers.packing import Packer, Unpacker
 
 Message = tuple[Literal["draft", "done", "error", "fault"], Any]
 
@@ -27,6 +28,7 @@ class Worker:
         tasks, self._tasks = os.pipe()
         self._answers, answers = os.pipe()
         lifeline, self._lifeline = os.pipe()
+        self._packer = Packer()
         ends = (tasks, answers, lifeline)
         # A fork starts at once and inherits what the parent has parsed, but is not safe beside other threads.
         self.pid = self._fork(ends) if threading.active_count() == 1 else _spawn(ends)
@@ -48,7 +50,7 @@ class Worker:
 
     def send(self, task: object) -> None:
         with contextlib.suppress(BrokenPipeError):  # `receive` will find that it has died.
-            _write(self._tasks, task)
+            _write(self._tasks, self._packer.pack(task))
 
     def receive(self) -> Message | None:
         """The next message, or None if the worker has died."""
@@ -103,7 +105,9 @@ def serve(tasks: int, answers: int, lifeline: int) -> NoReturn:
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # To the terminal, a worker is a background job.
         _die_with_parent(lifeline)
         os.dup2(2, 1)  # Nothing that a solver prints may end up in the JSON.
-        while (task := _read(tasks)) is not None:
+        unpacker = Unpacker()
+        while (packed := _read(tasks)) is not None:
+            task = unpacker.unpack(packed)
             try:
                 for draft in task.run():
                     _write(answers, ("draft", draft))
