@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from smtsem.explain import inputs, memory, provenance, races
+from smtsem.explain import faults, inputs, memory, provenance, races
 from smtsem.explain.explanation import IRRELEVANT, Explanation, Line, Point, Row, Trace
 from smtsem.explain.facts import facts, on_line
 from smtsem.explain.notation import addresses, lane_list, show
@@ -47,6 +47,8 @@ def describe_side(problem: Problem, world: World, side: str, label: str, fuel: i
 
 def describe(problem: Problem, world: World, judged: Replay, traces: bool = False, fuel: int = FUEL) -> Explanation:
     """Both sides, with the source making the choices that it made in `judged`."""
+    if problem.verifies:
+        return _describe_fault(problem, world, judged, traces, fuel)
     choices = iter(judged.source.choices if judged.source else ())
     chooser: Chooser | None = (
         (lambda *_: next(choices)[1]) if judged.source and judged.source.status != "cutoff" else None
@@ -61,7 +63,7 @@ def describe(problem: Problem, world: World, judged: Replay, traces: bool = Fals
         found = replace(
             found,
             headline=races.headline(problem, target, race),
-            outputs=tuple(races.rows(target, race, lanes)),
+            outputs=tuple(races.rows(problem, target, race)),
             lane=judged.mismatch.lane,
             facts=(*races.quotes(race), *found.facts),
         )
@@ -86,6 +88,30 @@ def describe(problem: Problem, world: World, judged: Replay, traces: bool = Fals
         pairs[j] = i
     ours = _trace("source", source, target, {a: b for b, a in pairs.items()}, focus[0], lanes)
     return replace(found, traces=(ours, _trace("target", target, source, pairs, focus[1], lanes)))
+
+
+def _describe_fault(problem: Problem, world: World, judged: Replay, traces: bool, fuel: int) -> Explanation:
+    cell, lanes, mismatch = memory.cell_type(problem), world.lanes, judged.mismatch
+    ran = memory.typed(run(problem, "target", world, trace=True, fuel=fuel), cell)
+    found = replace(
+        _bare(problem, world, judged.status, judged.reason),
+        headline=faults.headline(problem, ran),
+        lane=ran.lane,
+        facts=tuple(facts(world, {"run": ran}, cell)),
+        traces=(_trace("run", ran, ran, {}, None, lanes),) if traces else (),
+    )
+    if mismatch and mismatch.race:
+        race = mismatch.race
+        return replace(found, outputs=tuple(races.rows(problem, ran, race)), facts=(*races.quotes(race), *found.facts))
+    if not mismatch:
+        return found
+    root = provenance.root(ran, mismatch, 1)
+    return replace(
+        found,
+        outputs=tuple(faults.rows(ran, lanes)),
+        facts=(*faults.quotes(ran), *found.facts),
+        origins=tuple(_origins(ran, root, None, lanes)) if not ran.truncated else (),
+    )
 
 
 def sketch(problem: Problem, world: World, judged: Replay) -> Explanation:
@@ -138,7 +164,9 @@ def _unmet(problem: Problem, world: World) -> Iterator[str]:
 
 
 def _bare(problem: Problem, world: World, status: str, reason: str) -> Explanation:
-    active, rows = world.active, []
+    active, rows, wave = world.active, [], problem.sharing.wave
+    if wave and world.lanes > wave:
+        rows.append(Row("wave", tuple(str(item // wave) for item in range(world.lanes))))
     for input_ in problem.inputs:
         values = {
             lane: inputs.get(world, input_, lane) for lane in range(world.lanes) if (lane in active) != input_.hidden
@@ -306,6 +334,8 @@ def _headline(problem: Problem, source: Run, target: Run, mismatch: Mismatch) ->
     called = [
         f"{seen.instr.name}{on_line(ran, seen.loc)}" if seen else "" for ran, seen in ((source, ours), (target, theirs))
     ]
+    if problem.verifies:
+        return faults.headline(problem, target)
     if mismatch.race:
         return races.headline(problem, target, mismatch.race)
     if mismatch.what == "stop":

@@ -68,6 +68,7 @@ class Control:
             run.returned = {lane: by_lane[lane] for lane in members(self.entry)}
         except Stop as stop:
             run.status, run.why, run.loc, run.lane = stop.status, stop.why, stop.loc, stop.lane
+            run.mask = self.mask
         return run
 
     def _check_entry_mask(self) -> None:

@@ -117,7 +117,7 @@ class Dependent(Machine):
                 return union(self.marks(instr.index), read)
             case n.Assume() | n.Require() | n.Decline() | n.Doubt() | n.Branch():
                 self.steer(instr.cond)
-            case n.Load() | n.Store():
+            case n.Load() | n.Store() | n.Update():
                 self.steer(instr.origin, instr.address)
             case n.Observe():
                 self.observed.append([self.marks(part) for part in flow.operands(instr)])

@@ -36,6 +36,7 @@ class Memory:
     def __init__(self, problem: Problem, world: World) -> None:
         self._problem = problem
         self.sharing = problem.sharing
+        self.lanes = world.lanes
         self._world = world
         self.public: dict[Cell, Bits] = {}
         self.kept: dict[Cell, Bits] = {}
@@ -47,6 +48,8 @@ class Memory:
         self.loaded = False
         self.changes: dict[Cell, tuple[int, Bits]] = {}
         """The cells in which a load found what other code had stored, with the epoch and the value."""
+        self.inherited = 0
+        """The regions in which a load found what an observation had left."""
         self._known: dict[Cell, Bits] = {}
         """What the run itself last saw in each public cell, or stored there."""
         self._masks: set[tuple[int, bool, bool]] = set()
@@ -79,8 +82,11 @@ class Memory:
             return None
         return self._world.lookup(names.MEMORY, (epoch, address), 8 * self.size)
 
-    def load(self, access: Access, undef: Callable[[int], Bits]) -> Bits:
-        """`undef` gives the lane's whole value, for the cells of private memory that were never stored."""
+    def load(self, access: Access, undef: Callable[[int], Bits], strict: bool = False) -> Bits:
+        """`undef` gives the lane's whole value, for the cells of private memory that were never stored.
+
+        With `strict`, shared memory that a kernel has not written is poison.
+        """
         width = 8 * self.size
         public = access.origin & PUBLIC and access.cells[0][0] == WAVE
         stores = self.public if public else self.kept
@@ -93,7 +99,10 @@ class Memory:
         for index, cell in enumerate(access.cells):
             part = stores[cell] if cell in stores else self.initial(self.epoch if public else 0, cell[1])
             if public and self.epoch and cell not in stores:
+                self.inherited |= access.origin
                 self._compare_with_known(cell, part)
+            elif strict and cell not in stores and access.origin & self.sharing.uninitialised:
+                part = None
             if part is None:
                 return None
             value |= part << index * width

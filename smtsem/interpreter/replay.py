@@ -52,6 +52,8 @@ def replay(problem: Problem, world: World, budget: int = 2000, fuel: int = FUEL)
     target = run(problem, "target", world, fuel=fuel)
     if target.status in ("excluded", "cutoff", "empty choice"):
         return Replay(_ENDINGS[target.status], target.why, target.loc, target=target)
+    if problem.verifies:
+        return _fault(target, doubt)
     found = _search(problem, world, target, budget, fuel)
     if found.status == "matched" and target.races and target.status == "returned":
         found = _by_a_race(problem, world, found, budget, fuel) or found
@@ -70,6 +72,16 @@ _ENDINGS: dict[str, Status] = {
     "declined": "declined",
     "empty choice": "empty choice",
 }
+
+
+def _fault(target: Run, doubt: tuple[str, Location | None] | None) -> Replay:
+    """There is nothing to compare with, so the run stands in for the source's too."""
+    if target.status != "ub":
+        return Replay("declined" if target.status == "declined" else "matched", target.why, target.loc, target, target)
+    mismatch = compare.mismatches(target, target)[0]
+    if doubt := target.doubt or doubt:
+        return Replay("doubtful", *doubt, target, target, mismatch)
+    return Replay("refuted", target.why, target.loc, target, target, mismatch)
 
 
 def _judge(source: Run, target: Run) -> tuple[Replay, list[Mismatch]]:

@@ -79,6 +79,8 @@ class Run:
     loc: Location | None = None
     lane: int | None = None
     """The lowest lane in which the run stopped, unless it returned."""
+    mask: int = 0
+    """The lanes that were active there."""
     returned: dict[int, tuple[Bits, ...]] = field(default_factory=dict)
     """For each active lane."""
     observations: list[Observation] = field(default_factory=list)

@@ -62,9 +62,9 @@ class Builder:
         self.emit(n.Op(dest, op, args, frozenset(flags)))
         return dest
 
-    def assume(self, cond: n.Operand, why: str) -> None:
+    def assume(self, cond: n.Operand, why: str, granted: n.Operand | None = None) -> None:
         if cond != n.TRUE:
-            self.emit(n.Assume(cond, why))
+            self.emit(n.Assume(cond, why, granted))
 
     def call(self, function: n.Function, args: Sequence[n.Value]) -> n.Value:
         result = self.fresh(function.result)

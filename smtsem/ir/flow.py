@@ -65,6 +65,8 @@ def operands(instr: n.Instr) -> tuple[n.Operand, ...]:
             return instr.args
         case n.Note():
             return instr.value.visible
+        case n.Assume(granted=n.Var() as granted):
+            return instr.cond, granted
         case n.Assume() | n.Require() | n.Decline() | n.Doubt() | n.Branch():
             return (instr.cond,)
         case n.Freeze():
@@ -77,6 +79,9 @@ def operands(instr: n.Instr) -> tuple[n.Operand, ...]:
             return (instr.team,)
         case n.Load() | n.Touch():
             return instr.origin, instr.address
+        case n.Update():
+            needed = _needs(instr.body, [instr.value] if instr.value else []).keys() - {instr.dest}
+            return instr.origin, instr.address, *needed
         case n.Store():
             return instr.value, instr.origin, instr.address
         case n.Observe():

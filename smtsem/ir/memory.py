@@ -25,6 +25,8 @@ RESTRICTED = 0x0000_FFFF_0000_0000
 PRIVATE = 0xFFFF_0000_0000_0000
 """Allocas: each lane has its own copy, which starts as `Undef` and is never observed."""
 
+DIVERGENT_BARRIER = "a barrier that only some of the workgroup reaches"
+
 
 def cell_size(problem: Problem) -> int:
     """The most bytes that every access moves as a unit. Memory is held in such cells, each with one poison bit."""

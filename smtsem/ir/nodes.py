@@ -217,10 +217,14 @@ class Shared(Instr):
 
 @dataclass(slots=True, eq=False)
 class Assume(Instr):
-    """UB where `cond` is false or poison. `why` completes "UB: ...", as in "load out of bounds"."""
+    """UB where `cond` is false or poison. `why` completes "UB: ...", as in "load out of bounds".
+
+    `granted` is for `verify`, which takes `cond` for granted where it is true and reports a fault where it is false.
+    """
 
     cond: Operand
     why: str
+    granted: Operand | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -256,6 +260,8 @@ class Effect(NamedTuple):
     """A compiler may move some accesses across it, which the model does not allow."""
     promises: frozenset[str] = frozenset()
     """What the code says of an access, and a target may only keep or drop."""
+    orders: bool = False
+    """An access that releases or acquires."""
 
 
 @dataclass(slots=True, eq=False)
@@ -324,6 +330,21 @@ class Store(Instr):
     """
 
     value: Operand
+    origin: Operand
+    address: Operand
+    align: int
+
+
+@dataclass(slots=True, eq=False)
+class Update(Instr):
+    """One lane after another loads `dest`, runs `body`, and stores `value` if there is one. It follows a `Touch`.
+
+    Only `verify` has these. Concrete runs take the lanes in order, and proofs let any values be loaded and stored.
+    """
+
+    dest: Var
+    body: tuple[Instr, ...]
+    value: Operand | None
     origin: Operand
     address: Operand
     align: int
@@ -418,6 +439,14 @@ leaves a loop runs once in each iteration if it stands inside the `Loop`, and on
 """
 
 
+class Workgroup(NamedTuple):
+    """What is known of a kernel's workgroup: its size along each axis, or zeros, and its number of work-items."""
+
+    shape: tuple[int, ...]
+    fewest: int
+    most: int
+
+
 @dataclass(slots=True, eq=False)
 class Function:
     """`library` marks one of smtsem's own operations, which the tests prove monotone and traces do not enter."""
@@ -429,3 +458,4 @@ class Function:
     loc: Location | None = None
     kernel: bool = False
     library: bool = False
+    workgroup: Workgroup | None = None

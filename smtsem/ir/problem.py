@@ -34,6 +34,13 @@ class Input:
 
 
 @dataclass(frozen=True, slots=True)
+class MemoryObject:
+    name: str
+    start: int
+    size: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Sharing:
     """What the lanes of a problem share with other code. The integers are sets of regions, as in `memory`."""
 
@@ -41,6 +48,8 @@ class Sharing:
     """No other wave accesses these, so a target may add stores to them."""
     dead: int = 0
     """What these hold at the end does not matter."""
+    uninitialised: int = 0
+    """Nothing has been stored in these at the start."""
     own_barriers: bool = False
     """No caller or callee counts on the function's wave barriers."""
     race_free: bool = False
@@ -72,6 +81,10 @@ class Problem:
     any_nan: bool = False
     """An operation that yields a NaN may yield any, and not just those that LangRef allows on every target."""
     sharing: Sharing = field(default_factory=Sharing)
+    verifies: bool = False
+    """The source only mirrors the target, and the question is whether the target has UB or a race."""
+    objects: tuple[MemoryObject, ...] = ()
+    """For messages: the objects whose addresses are fixed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +97,8 @@ class Settings:
     libraries: tuple[Source, ...] = ()
     assume: tuple[str, ...] = ()
     """The texts of `--assume`."""
+    block: tuple[int, ...] | None = None
+    """The size of a workgroup along each of the three axes, where the file does not fix it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,7 +78,8 @@ def access(
     b.emit(n.Touch(pointer.parts[2], pointer.scalar, size, align, stores, atomic=bool(atomic.ordering)))
     result = {"store": ir.VOID, "cmpxchg": ir.Struct((type_, ir.I1))}.get(atomic.operation, type_)
     dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
-    effect = n.Effect("access", atomic.operation, not atomic.orders_all, atomic.promises)
+    orders = atomic.ordering not in ("", "unordered", "monotonic")
+    effect = n.Effect("access", atomic.operation, not atomic.orders_all, atomic.promises, orders)
     b.emit(n.Observe(atomic.name(type_), (pointer, *operands), dests, False, True, True, effect))
     leaves = [
         memory.from_integer(b, n.Value(ir.I64, (dest,)), leaf.space)

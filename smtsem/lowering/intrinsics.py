@@ -55,7 +55,7 @@ def lower(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> 
     if name == "assume":
         if [arg.type for arg in args] != [ir.I1]:
             raise pure.mismatch(name, args)
-        b.assume(args[0].scalar, "llvm.assume of a condition that does not hold")
+        b.assume(args[0].scalar, "llvm.assume of a condition that does not hold", granted=n.TRUE)
         return _NOTHING
     if intrinsic_names.is_observed(name):
         return barriers.intrinsic(b, library, name, args, result)

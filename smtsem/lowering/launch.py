@@ -7,11 +7,11 @@ sizes themselves are defined in library/workgroup.spec.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Literal
 
-from smtsem.errors import Location, Unsupported
+from smtsem.errors import InputError, Location, Unsupported
 from smtsem.ir import nodes as n
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
@@ -66,6 +66,10 @@ class Dispatch:
     """
 
     def __init__(self, library: Library, launch: Launch, active: Active | None) -> None:
+        if library.block and not all(launch.shape):
+            launch = _with_block(launch, library.block)
+            library.rely_on(f"the workgroup has {' x '.join(map(str, launch.shape))} work-items")
+        library.workgroup = n.Workgroup(launch.shape, *launch.items)
         self.library, self.launch = library, launch
         self._chosen = active
         self._is_read = False
@@ -175,6 +179,13 @@ class Dispatch:
             return None
         b.end(n.Return(()))
         return self.library.finish(b, VOID)
+
+
+def _with_block(launch: Launch, block: tuple[int, ...]) -> Launch:
+    (fewest, most), items = launch.items, prod(block)
+    if not fewest <= items <= most:
+        raise InputError(f"--block has {items} work-items, but {launch.name('items')} allows {fewest} to {most}")
+    return replace(launch, shape=block)
 
 
 def _i32(number: int) -> n.Value:

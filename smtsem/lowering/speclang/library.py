@@ -40,6 +40,9 @@ class Library:
         self.chip = parse_chip(chip)
         self.has_caller = False
         """Whether lanes outside the entry mask may be waiting in a caller. Otherwise they have exited."""
+        self.block = settings.block
+        self.workgroup: n.Workgroup | None = None
+        """That of the launch, which `finish` gives to a kernel."""
         self.namespace = Namespace(settings.libraries)
         self.specialised: dict[n.Function, Found] = {}
         """Each function that has been compiled, and its op."""
@@ -79,6 +82,7 @@ class Library:
     def finish(self, builder: Builder, result: Type, kernel: bool = False) -> n.Function:
         """`Builder.finish`, and then whole-wave mode. Raises `Unsupported` where that is not defined."""
         function = builder.finish(result, kernel=kernel)
+        function.workgroup = self.workgroup if kernel else None
         self._whole.apply(builder, function)
         return function
 

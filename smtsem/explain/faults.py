@@ -1,0 +1,41 @@
+"""A fault that `verify` has found, in words and in rows of the lane table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from smtsem.explain import races
+from smtsem.explain.explanation import Row
+from smtsem.explain.facts import on_line
+from smtsem.explain.notation import lane_list, lane_name
+from smtsem.interpreter.lanes import members
+from smtsem.interpreter.runs import Run
+from smtsem.ir.memory import DIVERGENT_BARRIER
+from smtsem.ir.problem import Problem
+
+
+def headline(problem: Problem, ran: Run) -> str:
+    if ran.races:
+        return races.headline(problem, ran, ran.races[0])
+    if ran.lane is None:
+        return ""
+    place, wave = on_line(ran, ran.loc), problem.sharing.wave
+    if ran.why != DIVERGENT_BARRIER or not wave or not problem.lanes:
+        return f"in {lane_name(problem, ran.lane)},{place}{': ' if place else ' '}{ran.why}"
+    arrived, missing = members(ran.mask), members((1 << problem.lanes) - 1 & ~ran.mask)
+    return f"{_items(arrived, wave)} reach the barrier{place}, and {_items(missing, wave)} do not"
+
+
+def _items(items: tuple[int, ...], wave: int) -> str:
+    waves = sorted({item // wave for item in items})
+    return f"{lane_list(items).replace('lane', 'work-item')} (of {lane_list(waves).replace('lane', 'wave')})"
+
+
+def rows(ran: Run, lanes: int) -> Iterator[Row]:
+    cells = ("fault" if lane == ran.lane else "here" if ran.mask >> lane & 1 else "" for lane in range(lanes))
+    yield Row(on_line(ran, ran.loc).removeprefix(" on ") or "result", tuple(cells))
+
+
+def quotes(ran: Run) -> Iterator[str]:
+    if ran.loc:
+        yield races.quote(ran.loc)
