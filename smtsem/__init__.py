@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from smtsem.errors import InputError, SmtsemError, Source
 
 __all__ = ["InputError", "SmtsemError", "Source", "check", "compare"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from smtsem.api import check, compare

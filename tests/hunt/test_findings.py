@@ -13,6 +13,8 @@ WRONG, POISON, UB = "target differs in value", "target is more poisonous", "targ
 EXPECTED = {
     "poison-across-lanes.ll": ("InstCombinePass", [POISON, POISON]),
     "bpermute-is-not-uniform.ll": ("AMDGPUUniformIntrinsicCombinePass", [WRONG]),
+    "distributed-extract.mlir": ("test-vector-warp-distribute", [WRONG, WRONG]),
+    "ceildiv-of-lowest.mlir": ("lower-affine", [WRONG]),
     "nested-ifs.mlir": ("canonicalize", [UB]),
     "cluster-wider-than-shuffle.mlir": ("test-gpu-subgroup-reduce-lowering", [POISON]),
     "reduction-packs-poison.mlir": ("test-gpu-subgroup-reduce-lowering", [POISON]),
