@@ -142,7 +142,7 @@ class Target:
             raise Unsupported(f"a change of chip, from {self.chip} to {after.chip}", loc, "choose one with --chip")
         if len({self.wave_size, after.wave_size} - {None}) > 1:
             raise Unsupported(f"a change of wave size, from {self.wave_size} to {after.wave_size}", loc)
-        spaces = {*self.pointer_widths, *after.pointer_widths}
+        spaces = {*self.pointer_widths, *after.pointer_widths} if self.data_layout != after.data_layout else ()
         if self.big_endian != after.big_endian or any(self._width(n) != after._width(n) for n in spaces):
             raise Unsupported("a change of data layout", loc)
         return Target(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from smtsem.errors import Source, Unsupported, did_you_mean
@@ -250,7 +251,11 @@ class Module:
             self._bodies[function.name] = Body(function, BodyParser(self, function).blocks(), self.file)
         return self._bodies[function.name]
 
-    @property
+    @cached_property
+    def mentions_nvvm(self) -> bool:
+        return "@llvm.nvvm." in self.file.source.text
+
+    @cached_property
     def definitions(self) -> Mapping[str, s.Function]:
         return {name: function for name, function in self.functions.items() if function.body is not None}
 

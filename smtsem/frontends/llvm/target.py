@@ -93,6 +93,6 @@ def machine(module: Module, function: s.Function, chosen: str | None) -> Target:
     """`chosen` is a chip that the user puts in place of the file's."""
     chip = chosen or gpu_named(_text(function, "target-cpu"))
     size = wave_size_feature(_text(function, "target-features"))
-    is_nvvm = not module.triple and not chip and "@llvm.nvvm." in module.file.source.text
+    is_nvvm = not module.triple and not chip and module.mentions_nvvm
     triple = NVPTX_TRIPLE if is_nvvm else module.triple
     return Target.of(triple, chip, size, module.layout.text, None if chosen else module.file.locate(function.at))
