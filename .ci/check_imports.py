@@ -18,7 +18,7 @@ BELOW = {
     "kernel": ["ir"],
     "interpreter": ["ir"],
     "search": ["kernel", "interpreter"],
-    "checks": ["search"],
+    "checks": ["search", "lowering"],
     "explain": ["checks"],
     "workers": ["errors"],
     "driver": ["explain", "frontends", "workers"],

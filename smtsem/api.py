@@ -6,12 +6,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TypedDict, Unpack, cast, get_args
 
-from smtsem.driver.planning import Plan, Request, plan_check, plan_compare
+from smtsem.driver.planning import Plan, Request, plan_check, plan_compare, plan_verify
 from smtsem.driver.result import Result, Size
 from smtsem.driver.siblings import with_siblings
 from smtsem.errors import InputError, Source, did_you_mean
 from smtsem.frontends import loading
-from smtsem.ir.problem import Active, Settings
+from smtsem.ir.problem import MAX_ITEMS, Active, Settings, block_shape
 from smtsem.ir.types import MAX_LANES
 from smtsem.report.data import Document, document
 from smtsem.search.outcome import Options
@@ -27,6 +27,7 @@ class CheckOptions(TypedDict, total=False):
     lanes: Size | Sequence[Size]
     active: Active
     chip: str
+    block: int | Sequence[int]
     variants: Mapping[str, str]
     libraries: File | Sequence[File]
     only: str | Sequence[str]
@@ -52,6 +53,17 @@ def compare(before: File, after: File, **options: Unpack[CheckOptions]) -> Docum
     return _run(plan_compare(_named(before), _named(after), _request(options)), options)
 
 
+def verify(*files: File, **options: Unpack[CheckOptions]) -> Document:
+    """Checks each kernel or function in files and folders by itself. Bad input raises `InputError`."""
+    options = _given(options)
+    return _run(plan_verify(map(_named, files), _request(options)), options)
+
+
+def _block(options: CheckOptions) -> tuple[int, ...] | None:
+    sizes = options.get("block", ())
+    return block_shape(sizes if isinstance(sizes, Sequence) else [sizes])
+
+
 def _given(options: CheckOptions) -> CheckOptions:
     """None leaves an option at its default."""
     return cast(CheckOptions, {name: value for name, value in options.items() if value is not None})
@@ -73,8 +85,9 @@ def _request(options: CheckOptions) -> Request:
     libraries = (_source(given),) if isinstance(given, str | os.PathLike | Source) else tuple(map(_source, given))
     assume = options.get("assume", ())
     assume = (assume,) if isinstance(assume, str) else tuple(assume)
+    variants = dict(options.get("variants", {}))
     return Request(
-        Settings(options.get("active"), options.get("chip"), dict(options.get("variants", {})), libraries, assume),
+        Settings(options.get("active"), options.get("chip"), variants, libraries, assume, _block(options)),
         tuple(dict.fromkeys(sizes)),
         (only,) if isinstance(only, str) else tuple(only),
         Options(timeout=options.get("timeout", Options().timeout), unroll=options.get("unroll")),
@@ -92,6 +105,9 @@ def _validate(options: CheckOptions, sizes: Sequence[Size]) -> None:
             size == "all" or (type(size) is int and 1 <= size <= MAX_LANES) for size in sizes
         ),
         "active must be 'any', 'full' or 'prefix'": options.get("active", "any") in get_args(Active),
+        f"block must be one to three sizes that make 1 to {MAX_ITEMS} work-items": bool(
+            "block" not in options or _block(options)
+        ),
         "cflags must be a list of flags": not isinstance(options.get("cflags"), str),
         "unroll must be at least 1": options.get("unroll", 1) >= 1,
         "timeout must be above 0 and at most 1000000": 0 < options.get("timeout", 1) <= 1e6,

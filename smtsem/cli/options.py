@@ -16,7 +16,7 @@ from smtsem.driver.planning import Request
 from smtsem.driver.result import Size
 from smtsem.frontends.loading import load
 from smtsem.frontends.registry import has_input_extension, is_source_code
-from smtsem.ir.problem import Active, Settings
+from smtsem.ir.problem import MAX_ITEMS, Active, Settings, block_shape
 from smtsem.ir.types import MAX_LANES
 from smtsem.search.outcome import SHORTCUTS, Options
 from smtsem.workers.executor import DEFAULT_MEGABYTES, Workers
@@ -70,6 +70,15 @@ def _variants(_context: click.Context, _option: click.Parameter, texts: tuple[st
     return chosen
 
 
+def _block(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    words = [word.strip() for word in text.split(",")]
+    if not (shape := block_shape([int(word) if word.isdecimal() and len(word) < 10 else 0 for word in words])):
+        raise click.BadParameter(f"'{text}' is not one to three sizes that make 1 to {MAX_ITEMS} work-items.")
+    return shape
+
+
 def _seconds(_context: click.Context, _option: click.Parameter, seconds: float) -> float:
     if not 0 < seconds <= 1e6:
         raise click.BadParameter(f"{seconds:g} is not above 0 and at most 1000000.")
@@ -107,9 +116,18 @@ only = click.option(
     click.option("--chip", metavar="NAME", help="The chip, such as gfx942 or sm_80. By default the file decides."),
     click.option("--variant", metavar="OP=NAME", multiple=True, callback=_variants, help="Select a definition of OP."),
     click.option("--library", metavar="FILE", multiple=True, help="A spec that adds or replaces operations."),
+    click.option(
+        "--block", metavar="X[,Y[,Z]]", callback=_block, help="The workgroup's shape, where the file does not fix it."
+    ),
 )
-def settings(active: Active | None, chip: str | None, variant: dict[str, str], library: tuple[str, ...]) -> Settings:
-    return Settings(active, chip, variant, tuple(map(load, library)))
+def settings(
+    active: Active | None,
+    chip: str | None,
+    variant: dict[str, str],
+    library: tuple[str, ...],
+    block: tuple[int, ...] | None,
+) -> Settings:
+    return Settings(active, chip, variant, tuple(map(load, library)), block=block)
 
 
 @bundle(

@@ -135,11 +135,12 @@ class Job:
         yield replace(self._open(f"{why}{tried}; give the sizes with --lanes"), seconds=time.perf_counter() - start)
 
     def _decide(self, lanes: int | None, options: Options) -> tuple[Problem, Outcome, Result]:
-        from smtsem.checks.refinement import decide
+        from smtsem.checks.kernels import decide
 
         start = time.perf_counter()
         problem = self.rewrite.build(lanes)
-        outcome = decide(problem, replace(options, timeout=max(0.0, options.timeout - (time.perf_counter() - start))))
+        left = max(0.0, options.timeout - (time.perf_counter() - start))
+        problem, outcome = decide(problem, replace(options, timeout=left))
         if lanes is None and outcome.counterexample:
             problem = replace(problem, lanes=outcome.counterexample.lanes)
         readings: tuple[UnderReading, ...] = ()
@@ -153,7 +154,7 @@ class Job:
                 outcome = replace(outcome, verdict="unknown", reason=reason(readings))
         result = replace(
             self._open(outcome.reason),
-            lanes=problem.lanes or "all",
+            lanes=problem.sharing.wave or problem.lanes or "all",
             verdict=outcome.verdict,
             active=problem.active,
             method=outcome.method,

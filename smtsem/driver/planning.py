@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from smtsem.driver.jobs import USUAL_SIZES, Job
 from smtsem.driver.result import Size
@@ -17,6 +17,7 @@ from smtsem.ir.problem import Settings
 from smtsem.search.outcome import Options
 
 _PAIRS = "a spec needs a transform; LLVM IR and MLIR need functions named @src and @tgt, or 'smtsem compare'"
+_FUNCTIONS = "verify needs a function with a body, or a transform"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +49,23 @@ class Plan:
     passed_over: list[PassedOver] = field(default_factory=list)
 
 
-def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
+def plan_verify(inputs: Iterable[str | Source], request: Request) -> Plan:
+    """The jobs for each function of files, folders, `-` and texts."""
+    return plan_check(inputs, replace(request, holds_if=False), alone=True)
+
+
+def plan_check(inputs: Iterable[str | Source], request: Request, alone: bool = False) -> Plan:
     """The jobs for files, folders, `-` and texts."""
-    plan = Plan([])
+    plan, hint = Plan([]), _FUNCTIONS if alone else _PAIRS
     names: list[str] = []
     passed_over: dict[PassedOver, None] = {}
     imported = {os.path.abspath(each.name) for used in request.settings.libraries for each in (used, *used.imports)}
     for item, named in _expand(inputs):
         try:
             source = load_named(item, request)
-            for reading in varied(Reading(source, request.settings), request.vary):
+            for reading in varied(Reading(source, request.settings, alone=alone), request.vary):
                 if named and not reading.rewrites:
-                    raise InputError(f"nothing to check in {reading.source.name}", hint=_PAIRS)
+                    raise InputError(f"nothing to check in {reading.source.name}", hint=hint)
                 names += [rewrite.name for rewrite in reading.rewrites]
                 plan.jobs.extend(jobs_for(reading, request))
                 passed_over.update(dict.fromkeys(_passed_over(reading, request)))
@@ -69,7 +75,7 @@ def plan_check(inputs: Iterable[str | Source], request: Request) -> Plan:
     plan.passed_over.extend(each for each in passed_over if each.name or os.path.abspath(each.file) not in imported)
     if not plan.errors:
         if not names:
-            raise InputError("nothing to check", hint=_PAIRS)
+            raise InputError("nothing to check", hint=hint)
         for pattern in request.only:
             _require_a_verdict(pattern, names, plan.passed_over)
         require_matches(request.only, names)
@@ -101,7 +107,7 @@ def _passed_over(reading: Reading, request: Request) -> Sequence[PassedOver]:
         return [each for each in reading.passed_over if each.name and is_selected(each.name, request.only)]
     if not reading.rewrites:
         what = "transform to check" if language(reading.source) == "spec" else "functions named as src and tgt"
-        return [PassedOver(reading.source.name, None, f"it has no {what}")]
+        return [PassedOver(reading.source.name, None, f"it has no {'function' if reading.alone else what}")]
     return reading.passed_over
 
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from smtsem.checks.refinement import decide
+from smtsem.checks.kernels import decide
 from smtsem.driver.enriching import under_variants
 from smtsem.driver.result import UnderReading
 from smtsem.errors import Unsupported
@@ -66,7 +66,7 @@ def _variants(disputes: Sequence[Dispute], choice: Sequence[int]) -> dict[str, s
 
 def _verdict(rewrite: Rewrite | None, lanes: int | None, options: Options) -> Verdict:
     try:
-        return decide(rewrite.build(lanes), options).verdict if rewrite else "unknown"
+        return decide(rewrite.build(lanes), options)[1].verdict if rewrite else "unknown"
     except Unsupported:
         return "unsupported"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ class Reading:
     source: Source
     settings: Settings = field(hash=False)
     after: Source | None = None
+    alone: bool = False
+    """Each function is to be verified by itself."""
 
     @property
     def rewrites(self) -> Sequence[Rewrite]:
@@ -44,6 +46,8 @@ class _Read(NamedTuple):
 @functools.lru_cache(maxsize=64)
 def _read(reading: Reading) -> _Read:
     source, after = reading.source, reading.after
+    if reading.alone:
+        return _Read(tuple(_alone(reading)))
     ours, theirs = front_end(source), front_end(after or source)
     reader, is_compiled = ours.reader, any(map(originals.original, (source, after or source)))
     defaults = ("no-poison",) if is_compiled else (*ours.assumes, *theirs.assumes)
@@ -63,6 +67,29 @@ def _read(reading: Reading) -> _Read:
     if ours != theirs:
         raise InputError(f"{source.name} and {after.name} are not in the same language")
     return _Read(_labelled(reader.compare(source, after, settings), settings))
+
+
+def _alone(reading: Reading) -> Iterator[Rewrite]:
+    """A function that only its own file calls is verified within its callers. A transform has two functions."""
+    from smtsem.lowering.workgroup.verify import verification
+
+    def verifying(rewrite: Rewrite, name: str, side: str) -> Rewrite:
+        return replace(
+            rewrite,
+            name=name,
+            build=lambda lanes: verification(rewrite.build(lanes), side),
+            expected="proved",
+            unchanged=False,
+        )
+
+    # Under no-poison an absent lane holds some value. Here it must stay poison, to be followed.
+    settings = replace(reading.settings, assume=(*reading.settings.assume, "poison"))
+    if language(reading.source) == "spec":
+        for rewrite in Reading(reading.source, settings).rewrites:
+            yield from (verifying(rewrite, f"{rewrite.name}.{side}", side) for side in ("source", "target"))
+    else:
+        rewrites = Reading(reading.source, settings, reading.source).rewrites
+        yield from (verifying(rewrite, rewrite.name, "target") for rewrite in rewrites if not rewrite.callers)
 
 
 def _labelled(rewrites: Iterable[Rewrite], settings: Settings) -> tuple[Rewrite, ...]:

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from smtsem.interpreter import floats, folds, trees
 from smtsem.interpreter.control import Control
-from smtsem.interpreter.lanes import Bits, Lanes, at, lanewise, members, operation, spread
+from smtsem.interpreter.lanes import Bits, Lanes, at, lanewise, mask_of, members, operation, spread
 from smtsem.interpreter.memory import WAVE, Access, Cell
 from smtsem.interpreter.races import Detector, Event
 from smtsem.interpreter.runs import Choice, Chooser, Observation, Options, Status
@@ -73,6 +73,7 @@ class Machine(Control):
             n.Note: lambda instr: None,
             n.Sync: self.sync,
             n.Touch: self.touch,
+            n.Update: self.update,
             n.Jump: self.jump,
             n.Branch: self.branch,
             n.Return: self.return_,
@@ -423,11 +424,29 @@ class Machine(Control):
 
     def load(self, instr: n.Load) -> Lanes:
         values: list[Bits] = [None] * self.lanes
+        strict = self.side == "source" or self.problem.verifies
         for access in self.accesses(instr):
-            value = values[access.lane] = self.run.memory.load(access, partial(self.undef, instr))
+            value = values[access.lane] = self.run.memory.load(access, partial(self.undef, instr), strict)
             if value is not None and (self.events, access.lane) in self.garbled:
                 values[access.lane] = value ^ (1 << instr.dest.width) - 1
         return values
+
+    def update(self, instr: n.Update) -> None:
+        memory, mask, waiting = self.run.memory, self.mask, members(self.mask)
+        origins, addresses = self.get(instr.origin), self.get(instr.address)
+        while waiting:  # Lanes with different addresses go together.
+            turn = {at(addresses, lane) or 0: lane for lane in reversed(waiting)}
+            accesses = [memory.access(k, at(origins, k) or 0, address, instr.dest.width) for address, k in turn.items()]
+            found = {access.lane: memory.load(access, lambda _: None, strict=True) for access in accesses}
+            self.mask, waiting = mask_of(found), tuple(lane for lane in waiting if lane not in found)
+            scope, self.frame.scope = self.frame.scope, mask
+            self.write(self.frame.env, instr.dest, self.each_lane(found.__getitem__))
+            self.frame.scope = self.mask
+            self.sequence(instr.body)
+            self.frame.scope = scope
+            for access in accesses if instr.value else ():
+                memory.store(access, instr.value and at(self.get(instr.value), access.lane))
+        self.mask = mask
 
     def store(self, instr: n.Store) -> None:
         rivals: dict[Cell, list[Access]] = {}

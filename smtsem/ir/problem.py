@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import Literal
 
 from smtsem.errors import Location, Source
@@ -14,6 +15,15 @@ from smtsem.ir.types import Type, leaves
 
 Active = Literal["any", "full", "prefix"]
 Verdict = Literal["proved", "refuted", "bounded", "vacuous", "unknown", "unsupported"]
+
+MAX_ITEMS = 1024
+"""The most work-items in a workgroup."""
+
+
+def block_shape(sizes: Sequence[int]) -> tuple[int, ...] | None:
+    """The sizes along all three axes, or None if they make no workgroup."""
+    is_valid = 1 <= len(sizes) <= 3 and all(type(size) is int and size > 0 for size in sizes)
+    return (*sizes, 1, 1)[:3] if is_valid and prod(sizes) <= MAX_ITEMS else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,12 +15,11 @@ from smtsem.errors import InputError, Location, Unsupported
 from smtsem.ir import nodes as n
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
-from smtsem.ir.problem import Active, Input
+from smtsem.ir.problem import MAX_ITEMS, Active, Input
 from smtsem.ir.types import I32, MAX_LANES, VOID, Int
 from smtsem.lowering.speclang.library import Library
 
 AXES = ("x", "y", "z")
-MAX_ITEMS = 1024
 UNKNOWN = (0, 0, 0)
 _READ_SHAPE = ("amdgcn.workitem.id", "nvvm.read.ptx.sreg.tid", "nvvm.read.ptx.sreg.ntid")
 _READ_GRID = ("amdgcn.workgroup.id", "nvvm.read.ptx.sreg.ctaid", "nvvm.read.ptx.sreg.nctaid")

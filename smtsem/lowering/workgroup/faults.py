@@ -1,0 +1,259 @@
+"""Rewrites a function so that its UB is just the faults that `verify` looks for.
+
+Poison then stands for one thing: a value from an absent lane, or from shared memory that nothing has written.
+Arithmetic wraps, as it does on the hardware, and whatever else LLVM leaves undefined gives an arbitrary value.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+
+from smtsem.errors import Unsupported
+from smtsem.ir import flow
+from smtsem.ir import nodes as n
+from smtsem.ir.editing import Patch
+from smtsem.ir.integers import DIVISIONS
+from smtsem.ir.memory import PRIVATE
+from smtsem.ir.types import leaves, part_widths
+from smtsem.lowering.memory import objects
+from smtsem.lowering.workgroup.rewriting import Rewriter
+from smtsem.lowering.workgroup.updates import update
+
+UNDEFINED = "a value from an absent lane or from uninitialised shared memory"
+BUFFER_BYTES, SHARED_BUFFER_BYTES = 1 << 40, 1 << 24
+
+_ASSERTS = ("__assertfail", "__assert_fail", "llvm.trap", "llvm.ubsantrap", "trap", "assert")
+_PRINTS = ("vprintf", "printf", "__printf_alloc")
+_PLACES = {
+    # An extent is stored inverted. In a 32-bit address space only its low bits count.
+    **dict.fromkeys(("object's start", "object's end"), ~(BUFFER_BYTES | SHARED_BUFFER_BYTES)),
+    **dict.fromkeys(
+        ("address of variable", "object may take in null", "object is read-only", "position of the windows"), 0
+    ),
+}
+
+
+class Placing(Rewriter):
+    """Fixes where objects lie: each is large and writable, and they are far apart."""
+
+    def rewrite(self, instr: n.Instr) -> None:
+        if isinstance(instr, n.Shared) and instr.name in _PLACES:
+            self.assign(instr.dest, n.Const(instr.dest.width, _PLACES[instr.name] % (1 << instr.dest.width)))
+        else:
+            super().rewrite(instr)
+
+
+class Faults(Placing):
+    """Unless `checked`, the copy has no UB and no precondition, and otherwise computes the same."""
+
+    def __init__(self, checked: bool) -> None:
+        super().__init__()
+        self._checked = checked
+        self._touch: n.Touch | None = None
+        self.relies_on_indices = False
+        """Whether it is taken for granted that some signed arithmetic does not overflow."""
+
+    def copy(self, function: n.Function) -> n.Function:
+        found = super().copy(function)
+        for loop in flow.loops(found.body) if found is not function else ():
+            loop.must_finish = False
+        return found
+
+    def _check(self, instr: n.Instr) -> None:
+        if self._checked:
+            self.b.emit(replace(instr))
+
+    def _defined(self, value: n.Operand, where: str, unless: n.Operand = n.FALSE) -> n.Operand:
+        """It is a fault if `value` is poison. Returns one that is not."""
+        b = self.b
+        if (is_poison := b.op("is_poison", 1, value)) == n.FALSE:
+            return value
+        self._check(n.Assume(objects.either(b, unless, objects.negate(b, is_poison)), f"{UNDEFINED} reaches {where}"))
+        kept = objects.all_of(b, is_poison, objects.negate(b, unless))
+        return b.op("select", value.width, kept, n.Const(value.width, 0), value)
+
+    def _arbitrary(self, what: str, width: int, *args: n.Operand) -> n.Operand:
+        return objects.shared(self.b, f"{what} i{width}" + "".join(f" i{arg.width}" for arg in args), width, *args)
+
+    def _garbage(self, operand: n.Operand) -> n.Operand:
+        """Poison that the user's own code states, which comes of an uninitialised variable."""
+        if operand != n.Const(operand.width, None) or _crosses_lanes(self.inside[-1]):
+            return operand
+        self.b.emit(n.Position(lane := n.Var(32), "lane"))
+        return self._arbitrary("uninitialised variable", operand.width, lane)
+
+    def rewrite(self, instr: n.Instr) -> None:
+        b = self.b
+        match instr:
+            case n.Op():
+                self._op(instr)
+            case n.FloatOp(op="fptosi" | "fptoui"):
+                b.emit(replace(instr, dest=(exact := n.Var(instr.dest.width))))
+                other = self._arbitrary(f"{instr.op} out of range", exact.width, *instr.args)
+                self.assign(instr.dest, b.op("select", exact.width, b.op("is_poison", 1, exact), other, exact))
+            case n.Undef():
+                self.assign(instr.dest, self._garbage(n.Const(instr.dest.width, None)))
+            case n.Freeze() if not self.inside[-1].library:  # LLVM adds these; the hardware's value stays garbage.
+                self.assign(instr.dest, self._garbage(instr.value))
+            case n.Assume():
+                self._assume(instr)
+            case n.Require() | n.Decline() | n.Doubt():
+                self._check(instr)
+            case n.Call() if not _crosses_lanes(instr.function):
+                super().rewrite(replace(instr, args=tuple(map(self._garbage, instr.args))))
+            case n.Load():
+                b.emit(replace(instr, address=self._defined(instr.address, "an address")))
+            case n.Store():
+                address, private = self._defined(instr.address, "an address"), objects.reaches(b, instr.origin, PRIVATE)
+                b.emit(
+                    replace(instr, address=address, value=self._defined(self._garbage(instr.value), "a store", private))
+                )
+            case n.Touch():
+                self._touch = instr
+            case n.Observe():
+                self._observe(instr)
+            case _:
+                super().rewrite(instr)
+
+    def _op(self, op: n.Op) -> None:
+        b, width, args = self.b, op.dest.width, op.args
+        poison = n.Const(width, None)
+        if op.op == "select" and poison in args[1:] and not _crosses_lanes(self.inside[-1]):
+            # That is how a flag or an attribute makes poison. Without the promise, the value is the other one.
+            self.assign(op.dest, self._garbage(args[2] if args[1] == poison else args[1]))
+            return
+        args = tuple(map(self._garbage, args))
+        if "nsw" in op.flags and op.dest in _indices(self.inside[-1]) and self._checked:
+            self.relies_on_indices = True
+            overflows = b.op("is_poison", 1, b.op(op.op, width, *args, flags=["nsw"]))
+            is_exact = b.op("eq", 1, overflows, b.op("is_poison", 1, b.op(op.op, width, *args)))
+            b.emit(n.Require(is_exact))
+        divisor = args[-1]
+        if op.op in DIVISIONS and not (isinstance(divisor, n.Const) and 0 < (divisor.bits or 0) < (1 << width) - 1):
+            self._divide(op, *args)
+        elif op.op in ("shl", "lshr", "ashr"):
+            fits = b.op("ult", 1, divisor, n.Const(width, min(width, (1 << width) - 1)))
+            other = poison if fits == n.TRUE else self._arbitrary(f"{op.op} too far", width, *args)
+            self.assign(op.dest, b.op("select", width, fits, b.op(op.op, width, *args), other))
+        else:
+            b.emit(n.Op(op.dest, op.op, args))
+
+    def _divide(self, op: n.Op, dividend: n.Operand, divisor: n.Operand) -> None:
+        b, width = self.b, op.dest.width
+        zero, one = n.Const(width, 0), n.Const(width, 1)
+        by_zero = b.op("eq", 1, divisor, zero)
+        negates = b.op("eq", 1, divisor, n.Const(width, (1 << width) - 1)) if op.op[0] == "s" else n.FALSE
+        unsafe = objects.either(b, b.op("is_poison", 1, divisor), b.op("or", 1, by_zero, negates))
+        result = b.op(op.op, width, dividend, b.op("select", width, unsafe, one, divisor))
+        result = b.op("select", width, negates, b.op("sub", width, zero, result), result)
+        self.assign(op.dest, b.op("select", width, by_zero, self._arbitrary(f"{op.op} by 0", width, dividend), result))
+
+    def _assume(self, assume: n.Assume) -> None:
+        """UB is a fault in an operation across lanes, where it is that of a member mask, and where it says so."""
+        b, granted = self.b, assume.granted
+        if granted is None and not _crosses_lanes(self.inside[-1]):
+            return
+        if granted is None:
+            self._check(assume)
+            return
+        # Where the condition is poison, so is the address, and the access itself reports that.
+        holds = objects.either(b, b.op("is_poison", 1, assume.cond), assume.cond)
+        if granted != n.TRUE:
+            self._check(n.Assume(objects.either(b, granted, holds), assume.why))
+        if granted != n.FALSE:
+            self._check(n.Require(objects.either(b, objects.negate(b, granted), holds)))
+
+    def _observe(self, observe: n.Observe) -> None:
+        b, kind, name = self.b, observe.effect.kind, observe.name.removeprefix("@")
+        if kind == "access":
+            self._access(observe)
+        elif kind == "barrier":
+            votes = [n.Value(arg.type, (self._defined(arg.scalar, "a barrier's vote"),)) for arg in observe.args]
+            b.emit(replace(observe, args=tuple(votes)))
+        elif kind == "fence":
+            self._fence()
+        elif name in _ASSERTS:
+            self._check(n.Assume(n.FALSE, "a failed assertion"))
+        elif kind == "call" and (name in _PRINTS or not (observe.reads or observe.writes or observe.convergent)):
+            for part in flow.operands(observe):
+                self._defined(self._garbage(part), f"a call of {name}")
+        elif kind != "hint":
+            raise Unsupported(f"{observe.name}, whose effect on memory is not known", observe.loc)
+        for dest in observe.dests if kind not in ("access", "barrier") else ():
+            b.emit(n.Choose(chosen := n.Var(dest.width), each=True, lane=False))
+            self.assign(dest, chosen)
+
+    def _fence(self) -> None:
+        """With atomics, fences can order any two work-items. Whether they do is not followed."""
+        if any(isinstance(instr, n.Touch) for instr in flow.walk(flow.instructions(self.inside[0].body))):
+            self.b.emit(n.Sync("release", certain=False))
+            self.b.emit(n.Sync("acquire", certain=False))
+
+    def _access(self, observe: n.Observe) -> None:
+        b, touch, operation = self.b, self._touch, observe.effect.operation
+        assert touch
+        address = self._defined(touch.address, "an address")
+        operands = [
+            n.Value(arg.type, tuple(self._defined(self._garbage(part), "a store") for part in arg.visible))
+            for arg in observe.args[1:]
+        ]
+        if observe.effect.orders:
+            self._fence()
+        old = update(b, replace(touch, address=address), operation, operands, observe.dests)
+        if operation not in ("load", "store", "xchg"):
+            self._defined(old, "an atomic operation")
+        if observe.effect.orders:
+            self._fence()
+
+    def terminator(self, b: Patch, end: n.Terminator) -> n.Terminator:
+        self.b = b
+        return replace(self._terminator(end), loc=end.loc, site=end.site)
+
+    def _terminator(self, end: n.Terminator) -> n.Terminator:
+        function = self.inside[-1]
+        if isinstance(end, n.Branch):
+            return n.Branch(
+                self._defined(self._garbage(end.cond), "a branch"), *map(self._edge, (end.then, end.otherwise))
+            )
+        if isinstance(end, n.Jump):
+            return n.Jump(self._edge(end.edge))
+        is_outermost = len(self.inside) == 1
+        if isinstance(end, n.Return):
+            results = map(self._garbage, end.values)
+            return n.Return(tuple(self._defined(part, "the result") if is_outermost else part for part in results))
+        self._check(n.Require(n.FALSE))
+        widths = [leaf.width for leaf in leaves(function.result)] if is_outermost else part_widths(function.result)
+        return n.Return(tuple(n.Const(width, 0) for width in widths))
+
+    def _edge(self, edge: n.Edge) -> n.Edge:
+        return n.Edge(edge.target, tuple((var, self._garbage(value)) for var, value in edge.moves))
+
+
+@cache
+def _crosses_lanes(function: n.Function) -> bool:
+    """Whether it is an operation of the library that looks at other lanes."""
+    instrs = flow.walk(flow.instructions(function.body))
+    return function.library and any(isinstance(instr, n.Read | n.InMask | n.Fold) for instr in instrs)
+
+
+@cache
+def _indices(function: n.Function) -> set[n.Operand]:
+    """The variables from which the function computes addresses by arithmetic alone."""
+    sources: dict[n.Operand, list[n.Operand]] = defaultdict(list)
+    work: list[n.Operand] = []
+    for block in flow.blocks(function.body):
+        for var, value in (move for edge in flow.edges(block) for move in edge.moves):
+            sources[var].append(value)
+        for instr in block.instrs:
+            if isinstance(instr, n.Op):
+                sources[instr.dest] += instr.args[instr.op == "select" :]
+            elif isinstance(instr, n.Load | n.Store | n.Touch):
+                work.append(instr.address)
+    found: set[n.Operand] = set()
+    while work:
+        if (operand := work.pop()) not in found:
+            found.add(operand)
+            work += sources[operand]
+    return found

@@ -1,0 +1,216 @@
+"""Turns the problem of one wave into that of its whole workgroup, with a lane for each work-item.
+
+Operations across lanes are confined to their own wave, and the waves run in lock step. That is one legal schedule. If
+it has no race and every work-item reaches each barrier, then all schedules give the same result (Betts and others, "The
+Design and Implementation of a Verification Technique for GPU Kernels", TOPLAS 2015). So a barrier is no longer an
+observation, and only orders accesses.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+from math import prod
+
+from smtsem.errors import Unsupported
+from smtsem.ir import flow
+from smtsem.ir import nodes as n
+from smtsem.ir.assumptions import OpenPoint
+from smtsem.ir.memory import DIVERGENT_BARRIER
+from smtsem.ir.problem import Problem
+from smtsem.lowering.launch import AXES
+from smtsem.lowering.memory.objects import LOCAL
+from smtsem.lowering.workgroup.rewriting import Rewriter, instance
+
+_TRUE_BY_CONSTRUCTION = ("workgroup.launch", "workgroup.start")
+"""The operations of library/workgroup.spec that relate the entry mask to the wave's place in its workgroup."""
+_NO_LANE = n.Const(32, 2**32 - 1)
+
+
+def widened(problem: Problem, shape: tuple[int, ...], target_wave: int | None = None) -> Problem:
+    """Raises `Unsupported` for an observation that a workgroup cannot make by itself.
+
+    The target's waves have `target_wave` lanes, if that is given.
+    """
+    assert problem.lanes
+    source, target = (Widening(shape, wave or problem.lanes, problem.verifies) for wave in (None, target_wave))
+    sharing = problem.sharing
+    return replace(
+        problem,
+        source=source.copy(problem.source),
+        target=target.copy(problem.target),
+        precondition=problem.precondition and source.copy(problem.precondition),
+        lanes=prod(shape),
+        active="full",
+        assumptions=(*problem.assumptions, OpenPoint(f"the workgroup has {' x '.join(map(str, shape))} work-items")),
+        sharing=replace(sharing, exclusive=sharing.exclusive | LOCAL, dead=sharing.dead | LOCAL, wave=target.wave),
+    )
+
+
+def _i32(number: int) -> n.Const:
+    return n.Const(32, number)
+
+
+class Widening(Rewriter):
+    """With `verifies`, a barrier that some work-items miss is UB. Otherwise the run leaves the model there."""
+
+    def __init__(self, shape: tuple[int, ...], wave: int, verifies: bool) -> None:
+        super().__init__()
+        self.wave = wave
+        self._items = prod(shape)
+        self._sizes = {f"workgroup_size_{axis}": size for axis, size in zip(AXES, shape, strict=True)}
+        self._verifies = verifies
+        self._wide: dict[n.Operand, n.Operand] = {}
+        """For the index of each fold, the work-item that it stands for."""
+        self._at_barrier = False
+        """Whether the last observation was a barrier, so that its `Sync` is the whole workgroup's."""
+
+    def enters(self, callee: n.Function) -> bool:
+        return callee.name not in _TRUE_BY_CONSTRUCTION
+
+    def _item(self) -> n.Operand:
+        self.b.emit(n.Position(item := n.Var(32), "lane"))
+        return item
+
+    def _wave_of(self, item: n.Operand) -> n.Operand:
+        return self.b.op("udiv", 32, item, _i32(self.wave)) if self._items > self.wave else _i32(0)
+
+    def _lane_of(self, item: n.Operand) -> n.Operand:
+        return self.b.op("urem", 32, item, _i32(self.wave)) if self._items > self.wave else item
+
+    def _in_own_wave(self, lane: n.Operand) -> n.Operand:
+        """The work-item that is this lane of the own wave."""
+        if lane in self._wide or self._items <= self.wave:
+            return self._wide.get(lane, lane)
+        b = self.b
+        first = b.op("mul", 32, self._wave_of(self._item()), _i32(self.wave))
+        return b.op("select", 32, b.op("ult", 1, lane, _i32(self.wave)), b.op("add", 32, first, lane), _NO_LANE)
+
+    def rewrite(self, instr: n.Instr) -> None:
+        b = self.b
+        match instr:
+            case n.Position():
+                self.assign(instr.dest, self._lane_of(self._item()) if instr.what == "lane" else _i32(self.wave))
+            case n.Shared(name="wave_in_workgroup"):
+                self.assign(instr.dest, b.op("trunc", instr.dest.width, self._wave_of(self._item())))
+            case n.Shared() if instr.name in self._sizes:
+                self.assign(instr.dest, n.Const(instr.dest.width, self._sizes[instr.name]))
+            case n.Call() if not self.enters(instr.function):
+                pass
+            case n.InMask(mask="exited") if self._items % self.wave:  # The last wave has lanes without a work-item.
+                item = self._in_own_wave(instr.index)
+                b.emit(n.InMask(exited := n.Var(1), "exited", item))
+                absent = b.op("and", 1, b.op("ule", 1, _i32(self._items), item), self._is_lane(instr.index))
+                self.assign(instr.dest, b.op("or", 1, exited, absent))
+            case n.InMask() | n.Read():
+                b.emit(replace(instr, index=self._in_own_wave(instr.index)))
+            case n.Fold():
+                self._fold(instr)
+            case n.Choose():
+                self._choose(instr)
+            case n.Whole() if self._items % self.wave or any(isinstance(i, n.Assume) for i in flow.walk(instr.body)):
+                raise Unsupported(
+                    "whole-wave mode in a wave that is partly empty, or with UB, in a workgroup", instr.loc
+                )
+            case n.Observe():
+                self._observe(instr)
+            case n.Sync():
+                self._sync(instr)
+            case _:
+                super().rewrite(instr)
+
+    def _is_lane(self, index: n.Operand) -> n.Operand:
+        return self.b.op("ult", 1, index, _i32(self.wave))
+
+    def _fold(self, fold: n.Fold) -> None:
+        b, width = self.b, fold.dest.width
+        if fold.op == "gather" or (self._items % self.wave and not fold.format):
+            self._unroll(fold)
+            return
+        own_wave, item, found = self._wave_of(self._item()), n.Var(32), n.Var(width)
+        self._wide[fold.index] = item
+        with b.nested() as body:
+            self.assign(fold.index, self._lane_of(item))
+            self.sequence(fold.body)
+            where = b.op("select", 1, b.op("eq", 1, self._wave_of(item), own_wave), fold.where, n.FALSE)
+        b.emit(replace(fold, dest=found, index=item, body=tuple(body), where=where))
+        if fold.op == "first":
+            exists = b.op("ult", 1, found, _i32(self._items))
+            self.assign(fold.dest, b.op("select", 32, exists, self._lane_of(found), _i32(self.wave)))
+        else:
+            self.assign(fold.dest, found)
+
+    def _unroll(self, fold: n.Fold) -> None:
+        """One instance of the body for each lane of a wave, with or without a work-item."""
+        b, width, terms = self.b, fold.dest.width, []
+        for lane in range(self.wave):
+            each = instance(fold, _i32(lane))
+            self.sequence(each.body)
+            terms.append((each.where, each.value))
+        if fold.op == "first":
+            found: n.Operand = _i32(self.wave)
+            for lane, (where, _) in reversed(list(enumerate(terms))):
+                found = b.op("umin", 32, found, b.op("select", 32, where, _i32(lane), _i32(self.wave)))
+        elif fold.op == "gather":
+            parts = [b.op("select", value.width, where, value, n.Const(value.width, 0)) for where, value in terms]
+            found = reduce(lambda low, high: b.op("concat", low.width + high.width, low, high), parts)
+            found = b.op("zext" if found.width < width else "trunc", width, found) if found.width != width else found
+        else:
+            sign = 1 << width - 1
+            identity = {"mul": 1, "and": 2 * sign - 1, "umin": 2 * sign - 1, "smin": sign - 1, "smax": sign}
+            parts = [b.op("select", width, *term, n.Const(width, identity.get(fold.op, 0))) for term in terms]
+            found = reduce(lambda p, q: b.op(fold.op, width, p, q), parts)
+        self.assign(fold.dest, found)
+
+    def _choose(self, choose: n.Choose) -> None:
+        """A choice for the wave is that of its first active lane."""
+        b, chosen = self.b, choose.dest if choose.each else n.Var(choose.dest.width)
+        if not choose.each and choose.where != n.TRUE:
+            raise Unsupported("a choice for the whole wave that has a condition, in a workgroup", choose.loc)
+        with b.nested() as body:
+            self.sequence(choose.body if choose.each else ())
+            where = b.op("select", 1, self._is_lane(chosen), choose.where, n.FALSE) if choose.lane else choose.where
+        b.emit(n.Choose(chosen, True, choose.lane, tuple(body), where))
+        if not choose.each:
+            index, active, first = n.Var(32), n.Var(1), n.Var(32)
+            first_active = n.Fold(first, "first", index, (n.InMask(active, "active", index),), active, n.FALSE)
+            self.sequence([first_active, n.Read(choose.dest, chosen, first)])
+
+    def _over_workgroup(self, op: str, value: n.Operand, dest: n.Var) -> None:
+        """Combines `value` over the active work-items. Without them all, an `and` is false."""
+        b, item = self.b, n.Var(32)
+        with b.nested() as body:
+            b.emit(n.InMask(active := n.Var(1), "active", item))
+            if isinstance(value, n.Var):
+                b.emit(n.Read(theirs := n.Var(value.width), value, item))
+                value = theirs
+            term = b.op("select", value.width, active, value, n.Const(value.width, 0))
+        b.emit(n.Fold(dest, op, item, tuple(body), n.TRUE, term))
+
+    def _observe(self, observe: n.Observe) -> None:
+        b, effect = self.b, observe.effect
+        self._at_barrier = effect.kind == "barrier"
+        if effect.kind == "barrier":
+            self._over_workgroup("and", n.TRUE, everyone := n.Var(1))
+            if self._verifies:
+                b.emit(n.Assume(everyone, DIVERGENT_BARRIER))
+            else:
+                b.emit(n.Decline(b.op("xor", 1, everyone, n.TRUE), DIVERGENT_BARRIER))
+            for dest in observe.dests:
+                vote = observe.args[0].scalar
+                is_count = effect.operation == "popc"
+                self._over_workgroup(*("add", b.op("zext", 32, vote)) if is_count else (effect.operation, vote), dest)
+        elif effect.kind == "fence" and not any(map(_is_access, flow.walk(flow.instructions(self.inside[0].body)))):
+            pass  # Between waves, a fence orders nothing without an atomic.
+        elif effect.kind != "hint":
+            raise Unsupported(f"{observe.name} in a whole workgroup", observe.loc)
+
+    def _sync(self, sync: n.Sync) -> None:
+        b = self.b
+        is_wide = (sync.observed and self._at_barrier) or (not sync.certain and sync.kind != "barrier")
+        team = _NO_LANE if is_wide else self._wave_of(self._item())
+        b.emit(replace(sync, team=b.op("concat", 32 + sync.team.width, sync.team, team), observed=False))
+
+
+def _is_access(instr: n.Instr) -> bool:
+    return isinstance(instr, n.Touch)
