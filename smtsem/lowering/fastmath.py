@@ -1,4 +1,4 @@
-"""Fast-math flags. The MLIR reader uses these too. Errors have no location."""
+"""Fast-math flags, as in LangRef, "Fast-Math Flags", for every front end. Errors have no location."""
 
 from __future__ import annotations
 
@@ -15,48 +15,50 @@ from smtsem.ir.problem import Problem
 from smtsem.lowering.speclang.library import Library
 
 _ON_VALUES = ("nnan", "ninf", "nsz")
-_LICENCES = ("arcp", "contract", "afn", "reassoc")
-FLAGS = (*_ON_VALUES, *_LICENCES, "fast")
+_REWRITE_BASED = ("arcp", "contract", "afn", "reassoc")
+FLAGS = (*_ON_VALUES, *_REWRITE_BASED, "fast")
 
 ROUNDING = ("fadd", "fsub", "fmul", "fdiv", "frem", "fpconvert")
-"""The instructions whose results a licence can change."""
+"""The instructions whose results a rewrite-based flag can change."""
 _KINDS = dict.fromkeys(("fsub", "fmul"), "fadd")
 """LLVM turns these into one another."""
 _BLIND_TO_ZEROS = ("fadd", "fsub", "fmul", "fneg", "fcmp", "fpconvert")
 """The sign of a zero operand decides no more than the sign of a zero result."""
 
-Licences = Literal["by kind", "one by one", "not at all"]
+Tracking = Literal["by kind", "one by one", "not at all"]
+"""How the target's rewrite-based flags are matched with the source's. `FastMath` describes each way."""
 
 
-class _Mixed(Exception):
-    """The target has a licence that only some of the source's operations of that kind have."""
+class _MixedFlags(Exception):
+    """The target has a flag that only some of the source's operations of that kind have."""
 
 
-def attempt(build: Callable[[Licences], Problem], against_itself: bool) -> Problem:
-    """Builds a problem, given the way for its `FastMath` to follow licences."""
+def attempt(build: Callable[[Tracking], Problem], against_itself: bool) -> Problem:
+    """Builds a problem, by kind if that suffices. `build` passes the `Tracking` to its `FastMath`."""
     try:
         return build("not at all" if against_itself else "by kind")
-    except _Mixed:
+    except _MixedFlags:
         return build("one by one")
 
 
 class FastMath:
     """One for each problem, whose source is lowered first.
 
-    A licence lets a later compiler round differently, and no meaning of one operation captures that. Where all the
-    source's operations of a kind have one, the target's may too, and the exact result stands for all that it allows.
-    Otherwise licences are followed one by one: a result is the exact one, or that of an unknown function. A function
-    that is read against itself, to be run or surveyed, takes no licence.
+    A rewrite-based flag (arcp, contract, afn, reassoc) lets a later pass round differently, which the meaning of one
+    operation cannot express. If all the source's operations of a kind have the flag, the target's may have it too, and
+    both are computed exactly ("by kind"). Otherwise each flagged result is a choice between the exact value and that of
+    an uninterpreted function ("one by one"). A function that is read against itself, to be run or surveyed, is computed
+    exactly ("not at all").
     """
 
-    def __init__(self, library: Library, licences: Licences) -> None:
+    def __init__(self, library: Library, tracking: Tracking) -> None:
         self._library = library
-        self._licences = licences
-        self._granted: dict[str, list[dict[str, int]]] = defaultdict(list)
+        self._tracking = tracking
+        self._source_flags: dict[str, list[dict[str, int]]] = defaultdict(list)
 
     @property
     def against_itself(self) -> bool:
-        return self._licences == "not at all"
+        return self._tracking == "not at all"
 
     def restrict(self, b: Builder, value: n.Value, flags: Collection[str]) -> n.Value:
         """An operand or result under nnan, ninf and nsz."""
@@ -89,36 +91,36 @@ class FastMath:
         tolerance: int = 0,
     ) -> n.Value:
         """The result of an operation that rounds, whatever its flags. `tolerance` orders the errors of !fpmath."""
-        if self._licences == "not at all":
+        if self._tracking == "not at all":
             return exact
-        one_by_one = self._licences == "one by one"
-        marks = {flag: 1 for flag in _LICENCES if flag in flags or "fast" in flags}
-        marks |= {"!fpmath": tolerance} if tolerance else {}
+        one_by_one = self._tracking == "one by one"
+        levels = {flag: 1 for flag in _REWRITE_BASED if flag in flags or "fast" in flags}
+        levels |= {"!fpmath": tolerance} if tolerance else {}
         kind = _KINDS.get(op, op)
         if is_source:
-            self._granted[kind].append(marks)
-        for mark, level in marks.items():
+            self._source_flags[kind].append(levels)
+        for flag, level in levels.items():
             if not is_source:
-                self._inherit(kind, mark, level)
+                self._require_in_source(kind, flag, level)
             # A sum contracts only with a product that may, and the doubt about that covers both.
-            if one_by_one or (is_source and (mark != "contract" or op not in ("fadd", "fsub"))):
-                b.emit(n.Doubt(n.TRUE, f"{mark} allows results that are not modelled"))
+            if one_by_one or (is_source and (flag != "contract" or op not in ("fadd", "fsub"))):
+                b.emit(n.Doubt(n.TRUE, f"{flag} allows results that are not modelled"))
             if one_by_one:
-                exact = _or_unknown(b, f"{op} with {mark} {level}", args, exact)
+                exact = _exact_or_uninterpreted(b, f"{op} with {flag} {level}", args, exact)
         return exact
 
-    def _inherit(self, kind: str, mark: str, level: int) -> None:
-        family = self._granted.get(kind) or [marks for each in self._granted.values() for marks in each]
-        have = [marks.get(mark, 0) >= level for marks in family]
+    def _require_in_source(self, kind: str, flag: str, level: int) -> None:
+        family = self._source_flags.get(kind) or [levels for each in self._source_flags.values() for levels in each]
+        have = [levels.get(flag, 0) >= level for levels in family]
         if not any(have):
-            raise Unsupported(f"{mark} in the target, where the source's operations of that kind do not have it")
-        if self._licences == "by kind":
+            raise Unsupported(f"{flag} in the target, where the source's operations of that kind do not have it")
+        if self._tracking == "by kind":
             if not all(have):
-                raise _Mixed
-            self._library.rely_on(f"operations with {mark} are computed exactly")
+                raise _MixedFlags
+            self._library.rely_on(f"operations with {flag} are computed exactly")
 
 
-def _or_unknown(b: Builder, name: str, args: Sequence[n.Value], exact: n.Value) -> n.Value:
+def _exact_or_uninterpreted(b: Builder, name: str, args: Sequence[n.Value], exact: n.Value) -> n.Value:
     other, name = b.fresh(exact.type), f"{name} of {', '.join(str(arg.type) for arg in args)} to {exact.type}"
     for index, dest in enumerate(variables(other)):
         # A vector's element depends on the operands' elements in its place.

@@ -63,7 +63,8 @@ def lower(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> 
         name += ".no_result"
     if found := pure.call(b, library, name, [*args, *scope.dispatch.operands_of(name)], result):
         return found
-    raise Unsupported(f"the intrinsic {scope.call.name}", hint=pure.HINT)
+    written = scope.step.call.name if scope.step.call else f"@llvm.{name}"
+    raise Unsupported(f"the intrinsic {written}", hint=pure.HINT)
 
 
 def function(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:

@@ -55,7 +55,7 @@ def _problem(
     settings: Settings,
     lanes: int | None,
     doubt: str,
-    licences: fastmath.Licences,
+    tracking: fastmath.Tracking,
     guests: Mapping[bool, Routine] = {},
 ) -> Problem:
     """`guests` has the routine that stands for the source (True) or for the target (False), if one does."""
@@ -80,7 +80,7 @@ def _problem(
             memory,
             machine,
             dispatch,
-            fastmath.FastMath(library, licences),
+            fastmath.FastMath(library, tracking),
         )
         inputs = _inputs(before[1], dispatch.launch)
         source, result = (

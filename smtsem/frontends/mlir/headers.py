@@ -12,13 +12,15 @@ from smtsem.frontends.mlir.scanner import is_string, is_word
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
 
-HARMLESS = (
-    *("sym_name", "sym_visibility", "function_type", "unnamed_addr", "visibility_", "dso_local", "linkage", "CConv"),
-    *("llvm.emit_c_interface", "llvm.bareptr", "no_inline", "always_inline", "inline_hint", "no_unwind", "convergent"),
-    *("rocdl.waves_per_eu", "nvvm.minctasm", "nvvm.maxnreg", "target_cpu", "target_features"),
-)
-"""Attributes of a function that concern linking, inlining and tuning, or that `target` reads."""
-_COSMETIC = ("public", "nested", "hidden", "protected", "unnamed_addr", "local_unnamed_addr")
+HARMLESS = ("sym_name", "sym_visibility", "unnamed_addr", "visibility_", "dso_local", "linkage")
+"""Attributes of a global that concern linking."""
+_COSMETIC = ("public", "nested")
+_BINDING = {
+    "hidden": "visibility_",
+    "protected": "visibility_",
+    "unnamed_addr": "unnamed_addr",
+    "local_unnamed_addr": "unnamed_addr",
+}
 _LINKAGES = ("private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak")
 LINKAGES = ("external", *_LINKAGES, "linkonce_odr", "weak_odr")
 
@@ -41,7 +43,9 @@ def keywords(p: Parser, op: Operation) -> None:
         word = p.next().strip('"')
         if word in LINKAGES:
             op.attributes["linkage" if op.name.startswith("llvm.") else "sym_visibility"] = word
-        elif word.endswith("cc") or word.startswith("cc_"):
+        elif word in _BINDING:
+            op.attributes[_BINDING[word]] = word
+        elif word.endswith("cc") or word.startswith(("cc_", "amdgpu_")):
             op.attributes["CConv"] = word
         elif word not in _COSMETIC:
             op.attributes[word] = True

@@ -6,15 +6,22 @@ import re
 from math import prod
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.mlir import host
+from smtsem.frontends.mlir import host, interfaces
 from smtsem.frontends.mlir.operation import Tagged
 from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import Symbol
 from smtsem.frontends.mlir.target import execution_mode
+from smtsem.lowering.attributes import OF_THE_LAUNCH
 from smtsem.lowering.launch import MAX_ITEMS, UNKNOWN, Launch
 
 _KERNEL = ("gpu.kernel", "rocdl.kernel", "nvvm.kernel")
-_BLOCK = ("known_block_size", "gpu.known_block_size", "rocdl.reqd_work_group_size", "nvvm.reqntid")
+_BLOCK = (
+    "known_block_size",
+    "gpu.known_block_size",
+    "rocdl.reqd_work_group_size",
+    "reqd_work_group_size",
+    "nvvm.reqntid",
+)
 _GRID = ("known_grid_size", "gpu.known_grid_size")
 _ITEMS = ("nvvm.maxntid", "rocdl.max_flat_work_group_size", "rocdl.flat_work_group_size")
 _COMPUTE_MODELS = ("GLCompute", "Kernel")
@@ -51,11 +58,34 @@ def take_launch(function: Symbol, attributes: Attributes) -> Launch:
             blocks.append(list(map(int, match.groups())))
     if local := execution_mode(function, "LocalSize"):
         blocks.append(local)
+    passed = _passed_through(function)
+    if "nvvm.reqntid" in passed:
+        blocks.append(passed["nvvm.reqntid"])
     grids = [attributes.integers(name) for name in _GRID if name in attributes.left]
     block = _agreed(attributes, blocks)
     if prod(block) > MAX_ITEMS:
         raise attributes.unsupported(f"with a workgroup of more than {MAX_ITEMS} work-items")
-    return Launch(kernel, block, *_items(attributes), grid=_agreed(attributes, grids), spelling=spelling)
+    fewest, most = _items(attributes)
+    if bounds := passed.get("amdgpu-flat-work-group-size"):
+        fewest, most, spelling["items"] = max(fewest, bounds[0]), min(most, bounds[-1]), "amdgpu-flat-work-group-size"
+    most = min(most, prod(passed.get("nvvm.maxntid", [most])))
+    max_grid = (*passed["amdgpu-max-num-workgroups"], 1, 1)[:3] if "amdgpu-max-num-workgroups" in passed else UNKNOWN
+    whole_groups = "uniform-work-group-size" in passed
+    return Launch(kernel, block, fewest, most, _agreed(attributes, grids), max_grid, whole_groups, spelling)
+
+
+def _passed_through(function: Symbol) -> dict[str, list[int]]:
+    """The numbers in those of LLVM's own attributes that describe the launch."""
+    found: dict[str, list[int]] = {}
+    for name, attribute in interfaces.passthrough(function.attributes).items():
+        if name == '"uniform-work-group-size"':
+            if attribute.text == "true":
+                found["uniform-work-group-size"] = []
+        elif name in OF_THE_LAUNCH and not name.startswith('"target-'):
+            if not re.fullmatch(r"[0-9]{1,10}(, *[0-9]{1,10}){0,2}", attribute.text):
+                raise function.attributes.invalid(f"needs up to three numbers for {name}")
+            found[name.strip('"')] = list(map(int, attribute.text.split(",")))
+    return found
 
 
 def _agreed(attributes: Attributes, declared: list[list[int]]) -> tuple[int, ...]:

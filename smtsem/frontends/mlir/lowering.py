@@ -15,12 +15,13 @@ from smtsem.frontends.mlir.operation import Block, Name, Operation, Successor
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
-from smtsem.ir.builder import Builder, edge
+from smtsem.ir.builder import edge
 from smtsem.ir.graph import ControlFlowGraph
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.side import Side
     from smtsem.frontends.mlir.symbols import Symbol
+    from smtsem.lowering.calls.scope import Scope
 
 _MAY_LACK_A_REGION = ("scf.if", "affine.if", "gpu.all_reduce")
 
@@ -40,28 +41,29 @@ Exits = Mapping[str, Callable[[Site], None]]
 
 
 class Lowering:
-    def __init__(self, side: Side, symbol: Symbol, b: Builder) -> None:
+    def __init__(self, side: Side, symbol: Symbol, scope: Scope) -> None:
         self.side = side
         self.symbol = symbol
-        self.b = b
+        self.scope = scope
+        self.b = scope.b
         self.exits: Exits = {}
-        self._scope: ChainMap[str, Typed] = ChainMap()
+        self._names: ChainMap[str, Typed] = ChainMap()
         self._targets: dict[str, _Target] = {}
 
     def lookup(self, name: Name) -> Typed:
-        found = self._scope.get(name.text)
+        found = self._names.get(name.text)
         if found is None:
             defined = {result.text for op in self.symbol.op.walk() for result in op.results}
             hint = "its definition must come first on every path here" if name.text in defined else ""
-            raise InputError(f"{name.text} is not defined here", name.loc, hint or did_you_mean(name.text, self._scope))
+            raise InputError(f"{name.text} is not defined here", name.loc, hint or did_you_mean(name.text, self._names))
         if name.type and name.type != found.type:
             raise InputError(f"{name.text} is {t.spell(found.type)}, not {t.spell(name.type)}", name.loc)
         return found
 
     def define(self, name: Name, typed: Typed) -> None:
-        if name.text in self._scope:
+        if name.text in self._names:
             raise InputError(f"{name.text} is defined twice", name.loc)
-        self._scope[name.text] = typed
+        self._names[name.text] = typed
         if not self.side.is_input(self.symbol, name):
             self.b.emit(n.Note(name.text, self.side.shown(typed), loc=name.loc))
 
@@ -84,18 +86,18 @@ class Lowering:
 
         With `loop`, the second block heads a structured loop that holds every later block but the last.
         """
-        b, outer = self.b, (self._scope, self._targets, self.exits)
+        b, outer = self.b, (self._names, self._targets, self.exits)
         expect_types([arg.type for arg in args], _argument_types(blocks[0]), blocks[0].loc)
         self.exits = exits
         self._targets = {
             block.label: _Target(b.new_label(), self.fresh(_argument_types(block), block.loc)) for block in blocks[1:]
         }
         dominated = _dominator_tree(blocks)
-        ready = [(0, self._scope)]
+        ready = [(0, self._names)]
         with ExitStack() as inside_loop:
             while ready:
-                index, scope = heapq.heappop(ready)
-                block, self._scope = blocks[index], scope.new_child()
+                index, names = heapq.heappop(ready)
+                block, self._names = blocks[index], names.new_child()
                 if index:
                     label, args = self._targets[block.label]
                     if index == len(blocks) - 1:
@@ -106,8 +108,8 @@ class Lowering:
                         b.begin(label)
                 self._block(block, args)
                 for child in dominated[index]:
-                    heapq.heappush(ready, (child, self._scope))
-        self._scope, self._targets, self.exits = outer
+                    heapq.heappush(ready, (child, self._names))
+        self._names, self._targets, self.exits = outer
 
     def _block(self, block: Block, args: Sequence[Typed]) -> None:
         for name, arg in zip(block.arguments, args, strict=True):
@@ -124,6 +126,7 @@ class Lowering:
         if op.error:
             raise op.error
         self.b.loc = op.loc
+        self.scope.reach(op)
         definition = None if self.side.is_redefined(op.name) else dialects.find(op.name)
         if definition is None:
             user.require_definition(self.side.library, op)

@@ -11,7 +11,7 @@ from smtsem.errors import InputError, PassOver, Source, Unsupported, did_you_mea
 from smtsem.frontends.mlir import signature
 from smtsem.frontends.mlir.launch import source_launch
 from smtsem.frontends.mlir.parser import parse
-from smtsem.frontends.mlir.side import Common, Side
+from smtsem.frontends.mlir.side import Common, Side, make_sides
 from smtsem.frontends.mlir.symbols import Symbol, functions
 from smtsem.frontends.mlir.target import describe, wave_sizes
 from smtsem.frontends.mlir.uses import Uses
@@ -20,7 +20,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.ir.types import VOID
-from smtsem.lowering.fastmath import FastMath, Licences, attempt
+from smtsem.lowering.fastmath import FastMath, Tracking, attempt
 from smtsem.lowering.launch import Dispatch
 from smtsem.lowering.limits import bounded_stack
 from smtsem.lowering.memory.pointers import Pointers
@@ -142,24 +142,19 @@ def _problem(source: Symbol, target: Symbol, settings: Settings, lanes: int | No
         return attempt(partial(_build, source, target, settings, lanes), source is target)
 
 
-def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None, licences: Licences) -> Problem:
+def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None, tracking: Tracking) -> Problem:
     machine = describe(source, target, settings.chip, signature.converted_index(source, target))
     standard = Library(Settings(), lanes, machine.machine.chip) if settings.libraries else None
     library = Library(settings, lanes, machine.machine.chip)
     dispatch = Dispatch(library, source_launch(source), settings.active)
-    common = Common(library, Pointers(machine.pointer_widths), FastMath(library, licences), machine, dispatch, standard)
-    sides = Side(common, is_source=True), Side(common, is_source=False)
+    common = Common(library, Pointers(machine.pointer_widths), FastMath(library, tracking), machine, dispatch, standard)
+    sides = make_sides(common, source, target)
     arguments = signature.arguments(sides[0], source, target)
 
     def lower(side: Side, function: Symbol) -> n.Function:
         b = Builder(function.name, function.op.loc)
-
-        def observed(value: n.Value) -> tuple[n.Operand, ...]:
-            common.memory.escape(b, value, captures=False)
-            return value.visible
-
         args = signature.bind(side, b, arguments, source, function)
-        result = side.body(function, b, args, observed)
+        result = side.body(function, b, args)
         common.memory.seal(b)
         return library.finish(b, result, kernel=dispatch.launch.kernel)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 
-from smtsem.errors import Unsupported
+from smtsem.frontends.mlir import interfaces
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.operation import Attribute, Literal
 from smtsem.frontends.mlir.scanner import integer_value
@@ -18,7 +18,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.ir.nodes import Value
-from smtsem.lowering import fastmath, pure
+from smtsem.lowering import attributes, fastmath, intrinsics, pure
 
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (
@@ -134,7 +134,7 @@ def fast_math(op: Site) -> set[str]:
 def floating(op: Site, name: str, predicate: str = "") -> Value:
     """LLVM's instruction of this name, or fpconvert, under the operation's flags."""
     compute = partial(pure.instruction, op.b, op.side.library, name, predicate, op.result)
-    return _flagged(op, name, compute, op.args, rounds=name in fastmath.ROUNDING)
+    return flagged(op, name, compute, op.args, rounds=name in fastmath.ROUNDING)
 
 
 def intrinsic(op: Site, name: str, *args: Value) -> Value:
@@ -142,19 +142,17 @@ def intrinsic(op: Site, name: str, *args: Value) -> Value:
     result = op.result if op.op.result_types else ir.VOID
 
     def compute(*operands: Value) -> Value:
-        if found := pure.call(op.b, op.side.library, name, operands, result):
-            return found
-        raise Unsupported(f"the intrinsic llvm.{name}", hint=pure.HINT)
+        return intrinsics.lower(op.function.scope, name, operands, result)
 
-    return _flagged(op, name, compute, args, rounds=pure.rounds(name))
+    return flagged(op, name, compute, args, rounds=pure.rounds(name))
 
 
 def elementwise(op: Site, name: str, *args: Value) -> Value:
     """The library's float operation of this name, on each element, under the operation's flags."""
-    return _flagged(op, name, partial(op.each, partial(op.call, name)), args, rounds=False)
+    return flagged(op, name, partial(op.each, partial(op.call, name)), args, rounds=False)
 
 
-def _flagged(op: Site, name: str, exactly: Callable[..., Value], args: Sequence[Value], rounds: bool) -> Value:
+def flagged(op: Site, name: str, exactly: Callable[..., Value], args: Sequence[Value], rounds: bool) -> Value:
     flags, side = fast_math(op), op.side
 
     def compute(*operands: Value) -> Value:
@@ -166,21 +164,9 @@ def _flagged(op: Site, name: str, exactly: Callable[..., Value], args: Sequence[
     return side.fast_math.apply(op.b, name, compute, args, flags)
 
 
-def in_range(b: Builder, x: Value, bounds: tuple[int, int] | None) -> Value:
-    """`x`, or poison outside a range that may wrap."""
-    return values.poison_unless(b, values.in_range(b, x, *bounds), x) if bounds else x
-
-
-def with_attributes(b: Builder, x: Value, attributes: Attributes, what: str) -> Value:
-    """Applies the attributes that an argument or a result of any type can have."""
-    attributes.ignore("llvm.signext", "llvm.zeroext")
-    x = in_range(b, x, attributes.range("llvm.range", x.type))
-    if attributes.flag("llvm.noundef"):
-        values.assume_defined(b, x.visible, f"{what} is noundef, but is poison or out of range")
-    attributes.finish()
-    return x
-
-
 def with_result_attributes(op: Site, x: Value) -> Value:
-    x = in_range(op.b, x, op.range("range", x.type))
-    return with_attributes(op.b, x, op.dictionaries("res_attrs", 1)[0], f"the result of {op.owner}")
+    """For an operation that stands for a call of an intrinsic."""
+    lists = interfaces.take_range(op, "range"), interfaces.of_value(op.dictionaries("res_attrs", 1)[0])
+    for name in lists[1].keys() - attributes.ON_VALUES - attributes.ABI:
+        raise op.unsupported(f"with llvm.{name} on its result")
+    return op.function.scope.guards.apply_all(x, lists, f"the result of {op.owner}")

@@ -1,28 +1,32 @@
-"""One side of a problem: the types of its values, and its functions, each lowered once."""
+"""One side of a problem: the types of its values, and its functions."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from smtsem.errors import Location, Unsupported
-from smtsem.frontends.mlir import headers, scalars
+from smtsem.errors import Location, SmtsemError, Unsupported
+from smtsem.frontends.mlir import interfaces
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.dialects import memref
 from smtsem.frontends.mlir.launch import take_launch
 from smtsem.frontends.mlir.layout import Layout, layout
 from smtsem.frontends.mlir.lowering import Lowering, Typed, expect_types
 from smtsem.frontends.mlir.operation import Name
-from smtsem.frontends.mlir.site import Attributes, Site
+from smtsem.frontends.mlir.outlines import Outlines
+from smtsem.frontends.mlir.site import Site
 from smtsem.frontends.mlir.symbols import Symbol
 from smtsem.frontends.mlir.target import Target
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
-from smtsem.ir import values
 from smtsem.ir.builder import Builder
+from smtsem.lowering.attributes import Attributes
+from smtsem.lowering.calls.callees import Context
+from smtsem.lowering.calls.program import Calls
+from smtsem.lowering.calls.scope import Scope
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.launch import Dispatch
-from smtsem.lowering.limits import MAX_CALL_DEPTH, MAX_MEMBERS
+from smtsem.lowering.limits import MAX_MEMBERS
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.pure import is_users
 from smtsem.lowering.speclang.library import Library
@@ -46,13 +50,19 @@ class Common:
     """The library without the user's files, if there are any."""
 
 
+def make_sides(common: Common, source: Symbol, target: Symbol) -> tuple[Side, Side]:
+    old, new = (Outlines(common.library, source) for _ in range(2))
+    calls = Calls(common.target.machine, common.dispatch, common.memory, old.of(source), new.of(target))
+    return Side(common, calls, old, is_source=True), Side(common, calls, new, is_source=False)
+
+
 class Side:
-    def __init__(self, common: Common, is_source: bool) -> None:
+    def __init__(self, common: Common, calls: Calls, outlines: Outlines, is_source: bool) -> None:
+        self._calls, self._outlines = calls, outlines
         self.is_source, self.fast_math = is_source, common.fast_math
         self.library, self.memory, self.target = common.library, common.memory, common.target
         self.dispatch, self.launch, self.index = common.dispatch, common.dispatch.launch, common.target.index
         self.undefs = 0
-        self._functions: dict[Symbol, n.Function] = {}
         self._standard = common.standard
         self._callers: list[Symbol] = []
 
@@ -106,79 +116,65 @@ class Side:
         """A memref is shown as its address."""
         return typed.value.members[memref.ALIGNED] if isinstance(typed.type, t.MemRef) else typed.value
 
-    def callee(self, symbol: Symbol, loc: Location) -> n.Function:
-        if symbol in self._callers:
-            raise Unsupported(f"recursion in @{symbol.name}", loc)
-        if len(self._callers) > MAX_CALL_DEPTH:
-            raise Unsupported(f"calls nested more than {MAX_CALL_DEPTH} deep", loc)
-        if symbol not in self._functions:
-            attributes = symbol.attributes
-            if attributes.text("linkage", "external") in ("weak", "linkonce"):
-                raise Unsupported(f"a call to @{symbol.name}, which the linker may replace", loc)
-            b = Builder(symbol.name, symbol.op.loc)
-            args = [b.param(self.type(type_, symbol.op.loc)) for type_ in symbol.signature.inputs]
-            result = self.body(symbol, b, args, lambda value: value.parts)
-            self.memory.seal(b)
-            self._functions[symbol] = self.library.finish(b, result)
-        return self._functions[symbol]
+    def callee(self, symbol: Symbol, context: Context) -> n.Function:
+        b = Builder(symbol.name, symbol.op.loc)
+        args = [b.param(self.type(type_, symbol.op.loc)) for type_ in symbol.signature.inputs]
+        result = self.body(symbol, b, args, context)
+        self.memory.seal(b)
+        return self.library.finish(b, result)
 
-    def body(
-        self, symbol: Symbol, b: Builder, args: Sequence[n.Value], returned: Callable[[n.Value], tuple[n.Operand, ...]]
-    ) -> ir.Type:
-        """Lowers a function into `b`, and gives the type of its result. `returned` says which parts of that leave."""
-        signature, attributes, loc = symbol.signature, symbol.attributes, symbol.op.loc
-        who = f"@{symbol.name}" if self._callers else "the target"
-        self.dispatch.enter(b, take_launch(symbol, attributes), who, outermost=not self._callers)
-        attributes.ignore(*headers.HARMLESS)
-        if attributes.text("function_control", "None") not in ("None", "Inline", "DontInline"):
-            raise attributes.unsupported("with a function control that promises purity")
-        each = zip(signature.inputs, args, attributes.dictionaries("arg_attrs", len(args)), strict=True)
-        params = [Typed(type_, self._argument(b, arg, given)) for type_, arg, given in each]
-        buffers = symbol.body[0].arguments[len(args) :] if symbol.op.name == "gpu.func" else []
-        params += memref.attributions(self, b, symbol.name, buffers, attributes)
-        promises = attributes.dictionaries("res_attrs", len(signature.results))
-        attributes.finish()
-        types = [self.type(type_, loc) for type_ in signature.results]
-        result = types[0] if len(types) == 1 else ir.Struct(tuple(types))
+    def body(self, symbol: Symbol, b: Builder, args: Sequence[n.Value], context: Context | None = None) -> ir.Type:
+        """Lowers a function into `b`, and gives the type of its result. Only a callee has a `context`."""
+        signature, loc = symbol.signature, symbol.op.loc
+        result = self.results(signature.results, loc)
+        scope = Scope(self._calls, self.is_source, b, self._outlines.of(symbol), context, result)
+        promises = interfaces.of_results(symbol.attributes, len(signature.results))
 
         def return_(op: Site) -> None:
             expect_types(op.types, signature.results, op.loc)
-            copies = (Attributes(promise.owner, loc, promise.left) for promise in promises)
-            kept = (scalars.with_attributes(b, *pair, "the result") for pair in zip(op.args, copies, strict=True))
-            b.end(n.Return(returned(values.aggregate(result, kept))))
+            kept = (scope.guards.apply(*pair, "the returned value") for pair in zip(op.args, promises, strict=True))
+            scope.leave(n.Value(result, tuple(part for value in kept for part in value.parts)))
 
         names = [_RETURNS[symbol.op.name]] if symbol.op.name in _RETURNS else ["spirv.Return", "spirv.ReturnValue"]
         if symbol.op.name in ("func.func", "llvm.func"):  # a partial conversion may have changed only one of the two
             names += ["func.return", "llvm.return", "spirv.Return", "spirv.ReturnValue"]
-        self._callers.append(symbol)
-        Lowering(self, symbol, b).region(symbol.body, params, dict.fromkeys(names, return_))
-        self._callers.pop()
-        return result
+        try:
+            params = self._enter(symbol, scope, args)
+            self._callers.append(symbol)
+            Lowering(self, symbol, scope).region(symbol.body, params, dict.fromkeys(names, return_))
+            self._callers.pop()
+            if scope.function.has_loops and scope.must_finish(scope.function.steps):
+                b.must_finish |= b.blocks.keys()
+        except SmtsemError as error:
+            raise error if error.loc else type(error)(error.message, loc, error.hint) from None
+        return scope.result_type
 
-    def _argument(self, b: Builder, value: n.Value, attributes: Attributes) -> n.Value:
-        attributes.ignore("spirv.interface_var_abi")
-        if not self._callers:
-            attributes.ignore("llvm.inreg", "llvm.noalias")  # `signature` has dealt with them
-        if any(isinstance(member.type, ir.Pointer) for member in value.members):
-            align, size = attributes.power_of_two("llvm.align", 1), attributes.integer("llvm.dereferenceable", 0)
-            no_reads, no_writes = attributes.flag("llvm.writeonly"), attributes.flag("llvm.readonly")
-            nonnull = attributes.flag("llvm.nonnull")
-            members = list(value.members)
-            for at, pointer in enumerate(members):
-                if not isinstance(pointer.type, ir.Pointer):
-                    continue
-                if no_reads or no_writes:
-                    self.memory.limit(b, pointer, reads=not no_reads, writes=not no_writes)
-                tests = [self.memory.aligned(b, pointer, align)] if align > 1 else []
-                if nonnull:
-                    tests.append(self.memory.compare(b, "ne", pointer, self.memory.null(b, pointer.type.space)).scalar)
-                for test in tests:
-                    address = b.op("select", 64, test, pointer.scalar, n.Const(64, None))
-                    pointer = members[at] = n.Value(pointer.type, (address, *pointer.parts[1:]))
-                if size:
-                    self.memory.dereferenceable(b, pointer, size)
-            value = values.aggregate(value.type, members)
-        return scalars.with_attributes(b, value, attributes, "an argument")
+    def results(self, types: Sequence[t.Type], loc: Location) -> ir.Type:
+        """Several results, or none, are one struct."""
+        lowered = [self.type(type_, loc) for type_ in types]
+        return lowered[0] if len(lowered) == 1 else ir.Struct(tuple(lowered))
+
+    def _enter(self, symbol: Symbol, scope: Scope, args: Sequence[n.Value]) -> list[Typed]:
+        """Takes the function's attributes, and gives the arguments of its first block."""
+        b, attributes, arguments = scope.b, symbol.attributes, symbol.body[0].arguments
+        who = f"@{symbol.name}" if self._callers else "the target"
+        self.dispatch.enter(b, take_launch(symbol, attributes), who, outermost=not self._callers)
+        interfaces.take_function(symbol, attributes)
+        interfaces.take_linkage(attributes)
+        scope.enter()
+        params = []
+        for index, (type_, arg) in enumerate(zip(symbol.signature.inputs, args, strict=True)):
+            name = arguments[index].text if index < len(arguments) else ""
+            pointee = self._pointee(scope.function.interface.param(index), symbol.op.loc)
+            params.append(Typed(type_, scope.parameter(index, arg, name, pointee)))
+        buffers = arguments[len(args) :] if symbol.op.name == "gpu.func" else []
+        params += memref.attributions(self, b, symbol.name, buffers, attributes)
+        attributes.finish()
+        return params
+
+    def _pointee(self, stated: Attributes, loc: Location) -> tuple[int, int] | None:
+        layouts = (self.layout(stated[name].type, loc) for name in ("byval", "byref", "sret") if name in stated)
+        return next(((each.size, each.align) for each in layouts), None)
 
 
 def _count(type_: t.Type) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
@@ -126,16 +125,6 @@ class Attributes:
         if len(found) != count or found != items:
             raise self._wrong(name, f"{count} dictionaries")
         return [Attributes(self.owner, self.loc, item) for item in found]
-
-    def range(self, name: str, type_: ir.Type) -> tuple[int, int] | None:
-        """The lower and upper bound of a `#llvm.constant_range`."""
-        if name not in self.left:
-            return None
-        value = self.take(name)
-        match = isinstance(value, Tagged) and re.fullmatch(r"(\w+) (-?\d{1,99}) (-?\d{1,99})", " ".join(value.words))
-        if not match or match[1] != str(ir.element_type(type_)) or match[1][0] != "i":
-            raise self._wrong(name, f"a range of {type_}")
-        return int(match[2]), int(match[3])
 
 
 class Site(Attributes):

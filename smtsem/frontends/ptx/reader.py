@@ -81,7 +81,7 @@ def _rewrite(source: across.Routine, target: across.Routine, settings: Settings)
 
 
 def _problem(
-    source: across.Routine, target: across.Routine, settings: Settings, lanes: int | None, licences: fastmath.Licences
+    source: across.Routine, target: across.Routine, settings: Settings, lanes: int | None, tracking: fastmath.Tracking
 ) -> Problem:
     ours = source if isinstance(source, Routine) else target
     assert isinstance(ours, Routine)
@@ -100,7 +100,7 @@ def _problem(
         Input(parameter.name.removeprefix(f"{ours.name}_"), slot.type, ours.launch.kernel, noundef=True)
         for parameter, slot in zip(ours.function.parameters, parameters, strict=True)
     )
-    fast_math = fastmath.FastMath(library, licences)
+    fast_math = fastmath.FastMath(library, tracking)
     stage = across.Stage(library, memory, dispatch, fast_math, inputs, parameters, result, is_typed=False)
     before, after = across.lower(source, stage, True), across.lower(target, stage, False)
     precondition = dispatch.precondition(inputs, source.loc)

@@ -45,7 +45,7 @@ class Context:
         return value if self.against_itself else values.freeze(b, value)
 
     def rounded(self, b: Builder, op: str, args: Sequence[n.Value], exact: n.Value, may_fuse: bool) -> n.Value:
-        """An instruction without a rounding modifier has the licence that LLVM calls `contract`."""
+        """An instruction without a rounding modifier has the fast-math flag that LLVM calls `contract`."""
         flags = ["contract"] if may_fuse and self.may_fuse else []
         return self.fast_math.relax(b, op, args, exact, flags, self.is_source)
 

@@ -1,34 +1,25 @@
-"""The builtin, func and test dialects, and what a call means in any dialect."""
+"""The builtin, func and test dialects, and how a call of any dialect is read."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
-from smtsem.errors import Unsupported
-from smtsem.frontends.mlir import headers, scalars
+from smtsem.frontends.mlir import headers, interfaces, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import control
 from smtsem.frontends.mlir.lowering import expect_types
+from smtsem.frontends.mlir.outlines import WRAPPER
 from smtsem.frontends.mlir.site import Site
 from smtsem.frontends.mlir.symbols import FUNCTIONS, Symbol
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.ir.builder import variables
 from smtsem.ir.nodes import Value
-from smtsem.lowering.intrinsic_names import ELEMENTARY
-from smtsem.lowering.pure import HINT, is_users
+from smtsem.lowering import intrinsics
+from smtsem.lowering.calls.callees import Context
 
 builtin, func, test = Dialect(), Dialect(), Dialect()
-
-_WRAPPER = "_mlir_ciface_"
-"""The conversions to LLVM call an external function under this prefix."""
-_DEVICE_LIBRARIES = ("__nv_", "__ocml_", "__ockl_", "llvm.")
-_RENAMED = {"fmin": "minimumnum", "fmax": "maximumnum", "fmod": "frem"}
-_MATH = "|".join((*ELEMENTARY, "atan2", "pow", "rsqrt", "erf", "sqrt", "fabs", "floor", "ceil", "fma", *_RENAMED))
-_DEVICE_MATH = re.compile(rf"__nv_({_MATH})f?|__ocml_({_MATH})_f(?:16|32|64)")
 
 builtin.symbol("module", headers.module_form)
 func.symbol("func", headers.function_form)
@@ -57,50 +48,50 @@ def _use(op: Site) -> None:
 
 @func.op("call", "_* -> _*", "#callee ( %* ) {} : function")
 def call(op: Site) -> Sequence[Value]:
-    op.ignore("no_inline")
-    convergent = op.flag("convergent")
     name = op.text("callee")
     callee = op.function.symbol.find(name)
     if not callee or callee.op.name not in FUNCTIONS:
         raise op.invalid(f"names @{name}, which is not a function of this module")
-    if t.Named("...") in callee.signature.inputs:
-        raise op.unsupported("of a variadic function")
-    expect_types(op.types, callee.signature.inputs, op.loc)
+    fixed = [type_ for type_ in callee.signature.inputs if type_ != t.Named("...")]
+    is_variadic = len(fixed) < len(callee.signature.inputs)
+    if is_variadic and callee.body:
+        raise op.unsupported("of a variadic function that has a body")
+    expect_types(op.types[: len(fixed)] if is_variadic else op.types, fixed, op.loc)
     control.expect_results(op, callee.signature.results)
-    types = [op.side.type(type_, op.loc) for type_ in op.op.result_types]
-    result = (
-        op.b.call(op.side.callee(callee, op.loc), op.args) if callee.body else _external(op, callee, types, convergent)
-    )
-    return Value(ir.Struct(tuple(types)), result.parts).members
+    if op.function.scope.call.is_external:
+        described = (*op.op.result_types, *(op.types if name.startswith(WRAPPER) else ()))
+        if any(isinstance(type_, t.MemRef) for type_ in described) or (
+            name.startswith(WRAPPER) and any(isinstance(type_, ir.Pointer) for type_ in described)
+        ):
+            raise op.unsupported(f"of @{name}, which returns a memref or takes one through a descriptor")
+    return invoke(op, op.args, callee)
 
 
-def _external(op: Site, callee: Symbol, types: Sequence[ir.Type], convergent: bool) -> Value:
-    name, attributes = callee.name.removeprefix(_WRAPPER), callee.attributes
-    result = types[0] if len(types) == 1 else ir.Struct(tuple(types))
-    if is_users(op.side.library, name):
-        return op.call(name, *op.args, result=result)
-    if match := _DEVICE_MATH.fullmatch(name):
-        stem = _RENAMED.get(match[1] or match[2], match[1] or match[2])
-        op.side.assume(f"@{name} computes {stem}")
-        return scalars.intrinsic(op, stem, *op.args)
-    if name.startswith(_DEVICE_LIBRARIES):
-        raise Unsupported(f"the device library's function @{name}", op.loc, HINT)
-    passed = ir.leaves(ir.Struct((*(arg.type for arg in op.args), result)))
-    if any(isinstance(leaf, ir.Pointer) for leaf in (passed if name != callee.name else ir.leaves(result))):
-        raise Unsupported(f"a call to @{callee.name} that returns a pointer, or wraps one in a descriptor", op.loc)
-    convergent |= attributes.flag("convergent")
-    if callee.op.name != "llvm.func":  # only that dialect says which functions are
-        op.side.assume("an external function may be convergent")
-        convergent = True
-    attributes.ignore(*headers.HARMLESS)
-    each = zip(op.args, attributes.dictionaries("arg_attrs", len(op.args)), strict=True)
-    args = [scalars.with_attributes(op.b, arg, given, "an argument") for arg, given in each]
-    for arg in args:
-        op.side.memory.escape(op.b, arg)
-    fresh = [op.b.fresh(type_) for type_ in types]
-    dests = tuple(var for value in fresh for var in variables(value))
-    op.b.emit(n.Observe(name, tuple(args), dests, convergent, reads=True, writes=True))
-    promises = zip(fresh, attributes.dictionaries("res_attrs", len(types)), strict=True)
-    kept = [scalars.with_attributes(op.b, value, given, "the result") for value, given in promises]
-    attributes.finish()
-    return values.aggregate(result, kept)
+def invoke(op: Site, given: Sequence[Value], callee: Symbol | None = None) -> Sequence[Value]:
+    """Makes the call that `outlines` has found in the operation, and takes its attributes."""
+    scope, side, count = op.function.scope, op.side, len(op.op.result_types)
+    described, type_ = scope.call, side.results(op.op.result_types, op.loc)
+    promises = [interfaces.of_results(op, count)]
+    if callee and not described.definition:
+        promises.append(interfaces.of_results(callee.attributes, count))
+    interfaces.ignore_call(op)
+
+    def lower_callee(context: Context) -> n.Function:
+        assert callee
+        return side.callee(callee, context)
+
+    def compute(*operands: Value) -> Value:
+        if described.kind == "builtin":
+            return intrinsics.function(scope, described.name, operands, type_)
+        return scope.invoke(operands, type_, lower_callee, op.op in op.function.symbol.body[0].operations)
+
+    args = scope.arguments(given)
+    if described.kind == "builtin" and described.stem:
+        result = scalars.intrinsic(op, described.stem, *args)
+    else:
+        result = scalars.flagged(op, described.name, compute, args, rounds=not described.definition)
+    if ir.leaves(result.type) != ir.leaves(type_):
+        raise op.invalid(f"gives {result.type}, not {', '.join(map(t.spell, op.op.result_types)) or 'nothing'}")
+    result = scope.result(Value(type_, result.parts), args)
+    members = [result] if count == 1 else result.members
+    return [scope.guards.apply_all(x, lists, "the result") for x, *lists in zip(members, *promises, strict=True)]

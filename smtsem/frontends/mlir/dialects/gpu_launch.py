@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from smtsem.frontends.mlir import formats, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
-from smtsem.frontends.mlir.dialects import control, memref
+from smtsem.frontends.mlir.dialects import control, func, memref
 from smtsem.frontends.mlir.dialects.gpu import identifier
 from smtsem.frontends.mlir.lowering import Typed, expect_types
 from smtsem.frontends.mlir.operation import Name, Operation
@@ -110,6 +110,6 @@ def _launch_func(op: Site) -> None:
     expect_types(op.types[_SIZES:], kernel.signature.inputs, op.loc)
 
     def run() -> None:
-        op.b.call(op.side.callee(kernel, op.loc), op.args[_SIZES:])
+        func.invoke(op, op.args[_SIZES:], kernel)
 
     _in_each_work_item(op, run)

@@ -1,0 +1,84 @@
+"""Callees that are known only in part: reserved functions, undefined intrinsics, assembly, indirect calls."""
+
+import pytest
+
+from tests.support.llvm import AMDGPU, assert_verdicts
+
+HEADER = "i32 @(i32 noundef %x)"
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        *((name, "unknown: may know") for name in ("ffs", "isdigit", "putchar_unlocked", "__nv_clz", "__ocml_x")),
+        *((name, "unknown: may know") for name in ("__ockl_clz_u32", "dx.op.unary.i32", "_Z8popcountj", "_Z3clzj")),
+        *((name, "refuted") for name in ("stream", "fetch", "_Z6helperj", "popcount")),
+    ],
+)
+def test_a_reserved_function_proves_but_does_not_refute(name, verdict):
+    before = f"%r = call i32 @{name}(i32 40) | ret i32 %r"
+    assert_verdicts(HEADER, before, {before: "proved", "ret i32 4": verdict}, f"declare i32 @{name}(i32)")
+
+
+def test_nobuiltin_makes_a_function_of_the_c_library_arbitrary():
+    before = "%r = call i32 @ffs(i32 40) nobuiltin | ret i32 %r"
+    targets = {"ret i32 4": "refuted", before.replace("nobuiltin", ""): "refuted: UB"}
+    assert_verdicts(HEADER, before, targets, "declare i32 @ffs(i32)")
+
+
+def test_a_wave_operation_of_dxil_is_convergent_although_it_is_not_declared_so():
+    call = "call void @dx.op.waveActiveOp.i32(i32 119) | ret void"
+    before = f"br i1 %c, label %a, label %b | a: | {call} | b: | {call}"
+    extra = "declare void @dx.op.waveActiveOp.i32(i32) nounwind"
+    assert_verdicts("void @(i1 noundef %c)", before, {before: "proved", call: "unknown"}, extra)
+
+
+@pytest.mark.parametrize(("function", "intrinsic"), [("local_id", "workitem.id"), ("group_id", "workgroup.id")])
+def test_the_ids_of_the_device_library(function, intrinsic):
+    call = f"%w = call i64 @__ockl_get_{function}(i32 {{}}) | %r = trunc i64 %w to i32 | ret i32 %r"
+    extra = f"{AMDGPU} | declare i64 @__ockl_get_{function}(i32)"
+    before = f"%r = call i32 @llvm.amdgcn.{intrinsic}.y() | ret i32 %r"
+    assert_verdicts("i32 @()", before, {call.format(1): "proved", call.format(2): "refuted"}, extra, lanes=32)
+    assert_verdicts("i32 @()", call.format(3), {"ret i32 0": "proved"}, extra, lanes=32)
+
+
+class TestIntrinsics:
+    EXTRA = """declare i32 @llvm.amdgcn.lerp(i32, i32, i32) nocallback nounwind speculatable willreturn memory(none)
+        declare void @llvm.amdgcn.s.sendmsg(i32, i32) nocallback nounwind willreturn
+        declare void @llvm.amdgcn.kill(i1) nocallback nounwind"""
+    LERP = "call i32 @llvm.amdgcn.lerp(i32 %x, i32 1, i32 2)"
+
+    def test_one_without_effects_is_a_function_of_its_operands(self):
+        twice = f"%a = {self.LERP} | %b = {self.LERP} | %r = add i32 %a, %b | ret i32 %r"
+        once = f"%a = {self.LERP} | %r = shl i32 %a, 1 | ret i32 %r"
+        assert_verdicts(HEADER, twice, {once: "proved", "ret i32 0": "unknown: not modelled"}, self.EXTRA)
+
+    def test_a_counterexample_that_does_not_reach_one_refutes(self):
+        send = "call void @llvm.amdgcn.s.sendmsg(i32 1, i32 0)"
+        body = f"br i1 %c, label %a, label %b | a: | {send} | ret i8 0 | b: | ret i8 {{}}"
+        targets = {body.format(1): "proved", body.format(2): "refuted"}
+        assert_verdicts("i8 @(i1 noundef %c)", body.format(1), targets, self.EXTRA)
+
+    def test_one_that_changes_the_active_lanes_is_unsupported(self):
+        body = "call void @llvm.amdgcn.kill(i1 false) | ret i32 0"
+        assert_verdicts(HEADER, body, {body: "unsupported: llvm.amdgcn.kill"}, self.EXTRA)
+
+
+class TestAssembly:
+    CALL = '%r = call i32 asm sideeffect "{}", "{}"(i32 %x) | ret i32 %r'
+
+    def test_it_is_known_by_its_text_and_its_constraints(self):
+        before = self.CALL.format("v_not_b32 $0, $1", "=v,v")
+        others = self.CALL.format("v_mov_b32 $0, $1", "=v,v"), self.CALL.format("v_not_b32 $0, $1", "=v,0"), "ret i32 0"
+        assert_verdicts(HEADER, before, {before: "proved", **dict.fromkeys(others, "refuted")})
+
+    def test_a_result_in_a_scalar_register_does_not_refute(self):
+        plain = self.CALL.format("", "=s,v")
+        before = plain.replace("ret i32 %r", "%u = call i32 @llvm.amdgcn.readfirstlane(i32 %r) | ret i32 %u")
+        assert_verdicts(HEADER, before, {plain: "unknown: scalar register"}, lanes=32)
+
+
+def test_an_indirect_call():
+    call = "%r = call i32 {}(i32 %x) | ret i32 %r"
+    targets = {call.format("%p"): "proved", call.format("%q"): "unknown: an indirect call"}
+    assert_verdicts("i32 @(ptr %p, ptr %q, i32 %x)", call.format("%p"), targets)
