@@ -48,11 +48,13 @@ def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> li
 
 
 def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
-    """One rewrite for each function, paired by name. One that is local to its file is checked through its callers."""
+    """One rewrite for each function, paired by name. A helper is checked through its callers."""
     olds = routines(before)
     news = olds if after == before else routines(after)
     rewrites = []
     for name, routine in {**news, **olds}.items():
+        if routine.is_helper and news.get(name, routine).is_helper:
+            continue
         if name in olds and name in news:
             rewrites.append(_rewrite(routine, news[name], settings))
         elif routine.is_exported:
@@ -66,8 +68,8 @@ def host(
     defined = routines(source)
     for name, guest in guests.items():
         if found := across.partner(name, defined):
-            sides = (defined[found], guest) if as_source else (guest, defined[found])
-            yield _rewrite(*sides, guest.settings(settings))
+            before, after = (defined[found], guest) if as_source else (guest, defined[found])
+            yield _rewrite(before, after, guest.settings(settings))
         elif guest.is_exported:
             yield across.unpaired(name, guest.loc)
 
@@ -90,6 +92,8 @@ def _problem(
     old, new = (Target.of(NVPTX_TRIPLE, settings.chip or side.chip, data_layout=_LAYOUT) for side in (source, target))
     machine = old.shared_with(new, target.loc)
     library = Library(settings, lanes, machine.chip)
+    if ours.module.original:
+        library.rely_on(f"nvcc compiled {ours.module.source.name}, since clang could not, and may have simplified it")
     dispatch = Dispatch(library, ours.launch, settings.active)
     memory = Pointers(machine.pointer_widths)
     if ours.function.results[1:]:

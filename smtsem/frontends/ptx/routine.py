@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -57,6 +58,12 @@ class Routine:
             names = dict.fromkeys(name for call in calls for name in _callees(call) if name in defined)
             found += [defined[name] for name in names if defined[name] not in found]
         return found
+
+    @property
+    def is_helper(self) -> bool:
+        """Whether only the calls in its own file can reach it, and there are some."""
+        mentions = re.findall(rf"\bcall\b[^;]*?(?<![\w$]){re.escape(self.name)}(?![\w$])", self.module.source.text)
+        return not self.is_exported and bool(mentions)
 
     @property
     def own_text(self) -> str:

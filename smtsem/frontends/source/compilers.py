@@ -26,9 +26,11 @@ _INCLUDE = os.path.join(os.path.dirname(__file__), "include")
 _NO_INPUT = Source("", "")
 
 # At -O0 clang marks every function optnone and noinline, so this asks for -O1 and then runs none of its passes.
-_UNOPTIMISED = ("-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing", "-S", "-emit-llvm", "-o", "-")
+_UNOPTIMISED = ("-O1", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", "-")
+# With noundef, an undefined value would be UB as soon as a helper such as __shfl_sync returned it, even if never used.
+_PLAIN = ("-Xclang", "-no-enable-noundef-analysis", "-fno-strict-aliasing")
 _READABLE = ("-g", "-fno-discard-value-names", "-fno-color-diagnostics", "-w")
-_INLINING = "always-inline,cgscc(inline),globaldce"
+_INLINING = "function(mem2reg),always-inline,cgscc(inline),globaldce"
 _WITH_SROA = f"{_INLINING},function(mem2reg,lint,sroa<preserve-cfg>,lint,sroa<preserve-cfg>)"
 _C_TYPES = {
     "i1": "bool",
@@ -79,10 +81,11 @@ def compile_file(
 
 
 def _cuda_toolkit() -> str | None:
-    """The folder that has bin/nvcc and the headers."""
+    """The last two are where NVIDIA and Debian install it."""
     nvcc = shutil.which("nvcc")
-    folders = (os.environ.get("CUDA_PATH"), nvcc and os.path.dirname(os.path.dirname(os.path.realpath(nvcc))))
-    return next((each for each in (*folders, "/usr/local/cuda") if each and os.path.isfile(f"{each}/bin/nvcc")), None)
+    beside = nvcc and os.path.dirname(os.path.dirname(os.path.realpath(nvcc)))
+    folders = (os.environ.get("CUDA_PATH"), beside, "/usr/local/cuda", "/usr/lib/cuda")
+    return next((each for each in folders if each and os.path.isdir(f"{each}/nvvm/libdevice")), None)
 
 
 def _with_clang(original: Original, extension: str, chip: Chip, how: _Compilation) -> Source:
@@ -93,7 +96,9 @@ def _with_clang(original: Original, extension: str, chip: Chip, how: _Compilatio
     machine, missing = _cuda(chip) if extension == ".cu" else _amd(clang, extension, chip, how.lanes)
     unit = Source("", "" if extension == ".cl" else _keeping(how.routines))
     try:
-        text = clang.run(unit, [*machine, *_UNOPTIMISED, *_READABLE, *how.flags, "-include", original.path, "-"]).out
+        text = clang.run(
+            unit, [*machine, *_UNOPTIMISED, *_PLAIN, *_READABLE, *how.flags, "-include", original.path, "-"]
+        ).out
     except InputError as error:
         raise InputError(error.message.replace(original.path, name), hint=missing or error.hint) from None
     text = debug_info.condensed(_simplified(clang, Source(name, text)), original.path, how.mangled)
@@ -160,6 +165,8 @@ def _with_nvcc(original: Original, toolkit: str, chip: Chip, how: _Compilation) 
     flags = ["-ptx", f"-arch={chip.name}", "-lineinfo", "--keep-device-functions", "-w", "-Xcicc", "-O0"]
     with tempfile.TemporaryDirectory() as folder:
         output = os.path.join(folder, "out.ptx")
-        Tool(f"{toolkit}/bin/nvcc").run(_NO_INPUT, [*flags, *how.flags, "-x", "cu", original.path, "-o", output])
+        Tool(shutil.which("nvcc") or f"{toolkit}/bin/nvcc").run(
+            _NO_INPUT, [*flags, *how.flags, "-x", "cu", original.path, "-o", output]
+        )
         with open(output, encoding="utf-8", errors="replace") as file:
             return originals.attach(file.read(), "//", original)

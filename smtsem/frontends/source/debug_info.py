@@ -13,7 +13,9 @@ from itertools import count
 from smtsem.lowering.originals import PLACE
 
 KEEPER = "smtsem_keeper"
-"""A function that only keeps others alive. It is left out."""
+"""A function that only keeps others alive."""
+_LEFT_OUT = (KEEPER, "__cxa_pure_virtual", "__cxa_deleted_virtual")
+"""Clang's wrapper of HIP's headers adds the last two to every file."""
 
 _NODE = re.compile(r"(?m)^(!\d+) = (.*)\n")
 _ATTACHED = re.compile(r",? !dbg (!\d+)")
@@ -112,7 +114,7 @@ def _source_names(code: str, nodes: _Nodes) -> dict[str, str]:
 
 
 def _function(text: str, nodes: _Nodes, types: Iterable[str]) -> str:
-    if f"@{KEEPER}(" in text.partition("\n")[0]:
+    if any(f"@{name}(" in text.partition("\n")[0] for name in _LEFT_OUT):
         return ""
     taken, names = {*types, *_SYMBOL.findall(text), "%entry"}, dict[str, str]()
     parameters = set(_SYMBOL.findall(text.partition("\n")[0]))

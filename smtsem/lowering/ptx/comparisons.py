@@ -39,7 +39,7 @@ def _compare(m: Machine, form: Form) -> tuple[n.Value, n.Value]:
     elif x.root and x.root == y.root and predicate in _EQUALITIES:
         holds = n.Value(ir.I1, (m.b.op(predicate, 1, x.bits, y.bits),))
     else:
-        holds = values.icmp(m.b, predicate, *(n.Value(type_.ir, (m.integer(each),)) for each in (x, y)))
+        holds = values.icmp(m.b, predicate, m.read(a, type_), m.read(b, type_))
     fails = values.integer(m.b, "xor", holds, values.constant(holds.type, 1))
     if not combine:
         return holds, fails

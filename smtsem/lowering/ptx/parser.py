@@ -208,9 +208,7 @@ class Parser:
     def _statement(self, scope: s.Scope) -> s.Statement:
         start, guard = self.at, None
         if self.accept("@"):
-            guard = self._operand(scope)
-            if not isinstance(guard, s.Register | s.Not):
-                raise _undeclared(guard, self.locate(start))
+            guard = self._predicate(scope)
         if not _NAME.match(self.token):
             raise self.error("an instruction")
         word = self.next()
@@ -242,7 +240,6 @@ class Parser:
         return operand
 
     def _operand(self, scope: s.Scope, nested: bool = False) -> s.Operand:
-        loc = self.at
         if self.token in ("{", "(") and not nested:
             return self._group(scope, "{" if self.next() == "{" else "(")
         if self.accept("["):
@@ -252,17 +249,20 @@ class Parser:
                 raise Unsupported("this form of address", self.locate(self.at))
             self.next()
             return address
-        if self.accept("!"):
-            predicate = self._operand(scope, nested=True) if self.token != "!" else None
-            if not isinstance(predicate, s.Register):
-                raise _undeclared(predicate, self.locate(loc))
-            return s.Not(predicate)
+        if self.token == "!":
+            return self._predicate(scope)
         if not _NAME.match(self.token):
             return self._literal()
         named = self._named(scope)
         if isinstance(named, s.Variable) and self.token == "+":
             return s.Address(named, self._offset(), bracketed=False)
         return named
+
+    def _predicate(self, scope: s.Scope) -> s.Register | s.Not:
+        start, negated, found = self.at, self.accept("!"), self._named(scope)
+        if not isinstance(found, s.Register):
+            raise Unsupported(f"the predicate {found.name}, which is no register declared here", self.locate(start))
+        return s.Not(found) if negated else found
 
     def _group(self, scope: s.Scope, kind: Literal["{", "("]) -> s.Group:
         closing = "}" if kind == "{" else ")"
@@ -298,9 +298,3 @@ class Parser:
             raise self.error("a number") from None
         self.next()
         return s.Real(bits ^ negative << format_.width - 1, format_)
-
-
-def _undeclared(operand: s.Operand | None, loc: Location) -> Exception:
-    if isinstance(operand, s.Symbol):
-        return Unsupported(f"the predicate {operand.name}, which is not declared here", loc)
-    return InputError("expected a predicate register", loc)

@@ -20,7 +20,7 @@ def barrier(m: Machine, form: Form) -> None:
     kind, aligned = form.need("sync", "arrive", "red"), form.opcode == "bar" or form.take("aligned")
     if kind == "red":
         operation = form.need("popc", "and", "or")
-        result = form.type(("u32",) if operation == "popc" else ("pred",)).ir
+        result: ir.Type = form.type(("u32",) if operation == "popc" else ("pred",)).ir
         d, *numbers, p = form.operands(3, 4)
         kind, votes = f"red.{operation}", [m.read(p, s.PRED)]
     else:
