@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
+from smtsem.frontends import pasted
 from smtsem.frontends.registry import FRONT_ENDS, has_input_extension, is_source_code, recognise
 
 MAX_BYTES = 64 << 20
@@ -66,7 +67,7 @@ def _cleaned(name: str, text: str) -> Source:
     if "\xa0" in text:
         text = re.sub(r'("[^"\r\n]*")|\xa0', lambda match: match[1] or " ", text)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return Source(name, text if text.endswith("\n") else text + "\n")
+    return Source(name, pasted.unwrapped(text if text.endswith("\n") else text + "\n"))
 
 
 def files_in(folder: str) -> list[str]:

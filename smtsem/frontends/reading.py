@@ -6,12 +6,15 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from smtsem.errors import InputError, PassedOver, Source, did_you_mean
+from smtsem.frontends import pasted
 from smtsem.frontends.registry import front_end, language
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.lowering import originals
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,20 @@ class _Read(NamedTuple):
 # A forked worker inherits the cache, so a file is usually parsed once.
 @functools.lru_cache(maxsize=64)
 def _read(reading: Reading) -> _Read:
+    sources = [source for source in (reading.source, reading.after) if source]
+
+    def explaining(action: Callable[..., T], *args: object) -> T:
+        try:
+            return action(*args)
+        except InputError as error:
+            raise pasted.explained(error, *sources) from None
+
+    read = explaining(_parsed, reading)
+    rewrites = (replace(each, build=functools.partial(explaining, each.build)) for each in read.rewrites)
+    return read._replace(rewrites=tuple(rewrites))
+
+
+def _parsed(reading: Reading) -> _Read:
     source, after = reading.source, reading.after
     if reading.alone:
         return _Read(tuple(_alone(reading)))
