@@ -12,6 +12,7 @@ from smtsem.ir.types import F32, F64
 from tests.support.cli import needs, smtsem, verdicts
 
 PAIR = "define i8 @src(i8 %x) {\n  %y = mul i8 %x, 2\n  ret i8 %y\n}\ndefine i8 @tgt(i8 %x) {\n  ret i8 %x\n}\n"
+WIDTHS = {"float": 32, "double": 64}
 ADDED = "".join(f"+{line}\n" for line in PAIR.splitlines())
 
 
@@ -95,7 +96,7 @@ def test_two_dumps_of_clang_output_are_compared(tmp_path, flags):
     ],
 )
 def test_float_constants(type_, constant, bits):
-    integer = f"i{dict(float=32, double=64).get(type_, 16)}"
+    integer = f"i{WIDTHS.get(type_, 16)}"
     source = f"%r = bitcast {type_} {constant} to {integer}\n  ret {integer} %r"
     text = f"define {integer} @src() {{\n  {source}\n}}\ndefine {integer} @tgt() {{\n  ret {integer} {bits}\n}}\n"
     assert verdicts(text, "--lanes", 1) == ["proved"]
