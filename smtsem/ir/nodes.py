@@ -262,6 +262,8 @@ class Effect(NamedTuple):
     """What the code says of an access, and a target may only keep or drop."""
     orders: bool = False
     """An access that releases or acquires."""
+    events: tuple[tuple[int, str], ...] = ()
+    """If a call has these, its last result is none of the callee's. It says by number what else the callee does."""
 
 
 @dataclass(slots=True, eq=False)

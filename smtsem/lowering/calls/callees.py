@@ -45,7 +45,7 @@ Promises = frozenset[Promise]
 
 
 def _without(effect: attributes.Effect) -> Promise:
-    return Promise(f"memory(...) without {effect[0]}: {effect[1]}")
+    return Promise(f"memory(...) with no {effect[1]} of {'other memory' if effect[0] == 'other' else effect[0]}")
 
 
 def _never(action: str, argument: int) -> Promise:
@@ -90,6 +90,31 @@ class Callee:
 
 def promises(call: Call, context: Context) -> Promises:
     """Those of an external call, of its callee's declaration and of the code around it, with all that they imply."""
+    found = set(stated_promises(call, context))
+    names = {promise.what for promise in found if promise.argument < 0}
+    effects = {effect for effect in attributes.EFFECTS if _without(effect) not in found}
+    if not any(call.arguments):
+        effects -= {("argmem", "read"), ("argmem", "write")}
+    writes = any(access == "write" for _, access in effects)
+    # LLVM's function-attrs pass draws these conclusions.
+    if "nocallback" in names:
+        names.add("norecurse")
+    if not writes:
+        names |= {"nofree", "willreturn"} if "mustprogress" in names else {"nofree"}
+    if not effects and NOT_CONVERGENT in names:
+        names.add("nosync")
+    found |= {*map(Promise, names), *map(_without, attributes.EFFECTS - effects)}
+    for index in (index for index, origin in enumerate(call.arguments) if origin):
+        never = {access for access in ("read", "write") if ("argmem", access) not in effects}
+        if "nofree" in names or "write" in never:
+            never.add("free")
+        if not writes and "nounwind" in names:  # it has nowhere to keep the pointer but its result
+            never |= {"provenance", "read_provenance"}
+        found |= {_never(action, index) for action in never}
+    return frozenset(found)
+
+
+def stated_promises(call: Call, context: Context) -> Promises:
     interfaces = call.site, call.declared
     names = set(context - {NOT_CONVERGENT}).union(*(attributes.transitive(each.function) for each in interfaces))
     if call.kind == "opaque" or call.stem or not call.name.startswith(("@", outline.INDIRECT)):
@@ -105,24 +130,9 @@ def promises(call: Call, context: Context) -> Promises:
     if any("noalias" in each.result for each in interfaces):
         names.add("a noalias result")
     effects = attributes.memory_effects(call.site.function) & attributes.memory_effects(call.declared.function)
-    if not any(call.arguments):
-        effects -= {("argmem", "read"), ("argmem", "write")}
-    writes = any(access == "write" for _, access in effects)
-    # LLVM's function-attrs pass draws these conclusions.
-    if "nocallback" in names:
-        names.add("norecurse")
-    if not writes:
-        names |= {"nofree", "willreturn"} if "mustprogress" in names else {"nofree"}
-    if not effects and NOT_CONVERGENT in names:
-        names.add("nosync")
     found = {*map(Promise, names), *map(_without, attributes.EFFECTS - effects)}
     for index, origin in enumerate(call.arguments):
-        allowed = set(attributes.actions(call.site.param(index)) & attributes.actions(call.declared.param(index)))
-        allowed -= {access for access in ("read", "write") if ("argmem", access) not in effects}
-        if "nofree" in names or "write" not in allowed:
-            allowed.discard("free")
-        if not writes and "nounwind" in names:  # it has nowhere to keep the pointer but its result
-            allowed -= {"provenance", "read_provenance"}
+        allowed = attributes.actions(call.site.param(index)) & attributes.actions(call.declared.param(index))
         found |= {_never(action, index) for action in _ACTIONS - allowed if origin}
         found |= {promise for each in interfaces for promise in _unmodelled(each.param(index), index)}
     return frozenset(found)
@@ -145,16 +155,16 @@ def _abi(call: Call) -> object:
     return frozenset(passed), attributes.abi(call.declared.result | call.site.result)
 
 
-Sites = Mapping[str, Sequence[tuple[Call, Promises]]]
-"""By callee, each external call with its promises: once for each context of the function that it stands in."""
+Sites = Mapping[str, Sequence[tuple[Call, Context]]]
+"""By callee, each external call: once for each context of the function that it stands in."""
 
 
 def sites(contexts: Mapping[Outline, Sequence[Context]]) -> Sites:
-    found: dict[str, list[tuple[Call, Promises]]] = defaultdict(list)
+    found: dict[str, list[tuple[Call, Context]]] = defaultdict(list)
     for function, each in contexts.items():
         for call in function.calls():
             if call.is_external:
-                found[call.name] += [(call, promises(call, context)) for context in each]
+                found[call.name] += [(call, context) for context in each]
     return dict(found)
 
 
@@ -176,13 +186,13 @@ class Callees:
     def _describe(self, name: str) -> Callee:
         before, after = self.before.get(name, ()), self._after.get(name, ())
         # Of a function that only the target calls, just the declaration is given.
-        made = [each for _, each in before] or [
+        made = [promises(*site) for site in before] or [
             promises(Call(name, call.kind, Interface(), call.declared, call.arguments), frozenset())
             for call, _ in after
         ]
         common = frozenset.intersection(*made)
         # noreturn needs no flag: it is UB when such a call returns.
-        contested = {promise for _, each in after for promise in each - common} - {Promise("noreturn")}
+        contested = {promise for site in after for promise in stated_promises(*site) - common} - {Promise("noreturn")}
         calls = [call for call, _ in (*before, *after)]
         is_convergent = any(map(outline.is_secretly_convergent, calls))
         callee = Callee(common, tuple(sorted(contested)), is_convergent)

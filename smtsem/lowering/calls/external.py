@@ -18,9 +18,10 @@ from smtsem.lowering.memory.escapes import Effect
 if TYPE_CHECKING:
     from smtsem.lowering.calls.scope import Scope
 
-_HAPPENS = n.Const(8, 0xD3)
-"""A callee reports each rare event, such as not returning, by an extra result that has this value. A wide result keeps
-the event rare among random runs too."""
+_FIRST_EVENT = 0xD3
+"""A callee reports a rare event, such as not returning, by an extra result of 8 bits. The events are numbered down from
+here, which keeps them rare among random runs too. One at a time suffices to tell two sides apart."""
+_STOPS, _HAS_UB = "never returns", "has UB"
 _SHAPE_THE_MODEL = ("memory", "no ", "willreturn", "noreturn", "the absence of convergent")
 
 
@@ -30,30 +31,50 @@ def call(scope: Scope, args: Sequence[n.Value], type_: ir.Type, is_first_block: 
     _check(scope, callee, made)
     for index, arg in enumerate(args):
         scope.memory.escape(b, arg, effects=_effects(callee.argument_may(index)))
-    never = callee.keeps("noreturn")
-    may_stop = scope.calls.callees.may_stop and not callee.returns and not never
-    may_have_ub = callee.is_pure and not callee.keeps("speculatable")
-    # The results of a call are matched by position, so every call of one callee has the same extra ones.
-    results = ir.Struct((type_, ir.I8 if may_stop or may_have_ub else ir.VOID, *[ir.I8] * len(callee.contested)))
+    never, events = callee.keeps("noreturn"), _events(scope, callee)
+    results = ir.Struct((type_, ir.I8 if events else ir.VOID))
     if callee.is_pure:
         parts = _function(scope, callee, args, results)
     else:
         parts = dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(results))
         reads, writes = callee.may("read") or callee.may("write"), callee.may("write")
-        b.emit(n.Observe(site.name, tuple(args), dests, callee.convergent, reads, writes))
-    result, fate, *broken = scope.from_bits(results, parts).members
-    for promise, flag in zip(callee.contested, broken, strict=True):
+        effect = n.Effect(events=tuple((number, event) for event, number in events.items()))
+        b.emit(n.Observe(site.name, tuple(args), dests, callee.convergent, reads, writes, effect))
+    result, reported = scope.from_bits(results, parts).members
+
+    def happens(event: str) -> n.Operand:
+        is_it = b.op("eq", 1, reported.scalar, n.Const(8, events[event]))
+        return b.op("select", 1, values.any_poison(b, reported), n.FALSE, is_it)
+
+    for promise in callee.contested:
         if promise in made:
-            _oblige(scope, promise, _happens(b, flag))
-    if may_have_ub:
-        b.assume(_negate(b, _happens(b, fate)), f"{site.name} is not speculatable, and has UB for these arguments")
+            _oblige(scope, promise, happens(_breaks(promise)))
+    if _HAS_UB in events:
+        b.assume(_negate(b, happens(_HAS_UB)), f"{site.name} is not speculatable, and has UB for these arguments")
     elif never and {Promise("willreturn"), Promise("nounwind")} <= made:
         b.assume(n.FALSE, f"{site.name} does not return, where willreturn says that it does")
-    elif never or may_stop:
+    elif never or _STOPS in events:
         if never and Promise("willreturn") in made:
             scope.doubt(f"{site.name} is willreturn and noreturn, so it can only unwind")
-        _stop(scope, callee, n.TRUE if never else _happens(b, fate), is_first_block)
+        _stop(scope, callee, n.TRUE if never else happens(_STOPS), is_first_block)
     return result
+
+
+def _events(scope: Scope, callee: Callee) -> dict[str, int]:
+    """The number of each event. Results are matched by position, so all calls of one callee have the same events."""
+    found = []
+    if callee.is_pure and not callee.keeps("speculatable"):
+        found.append(_HAS_UB)
+    if scope.calls.callees.may_stop and not callee.returns and not callee.keeps("noreturn"):
+        found.append(_STOPS)
+    found += map(_breaks, callee.contested)
+    if len(found) >= _FIRST_EVENT:
+        raise Unsupported(f"more than {_FIRST_EVENT} promises that only the target makes of {scope.call.name}")
+    return {event: _FIRST_EVENT - index for index, event in enumerate(found)}
+
+
+def _breaks(promise: Promise) -> str:
+    return f"breaks the promise of {promise}"
 
 
 def _check(scope: Scope, callee: Callee, made: Promises) -> None:
@@ -78,10 +99,6 @@ def _effects(actions: frozenset[str]) -> list[Effect]:
     if "write" in actions:
         found.append("written")
     return found
-
-
-def _happens(b: Builder, flag: n.Value) -> n.Operand:
-    return b.op("select", 1, values.any_poison(b, flag), n.FALSE, b.op("eq", 1, flag.scalar, _HAPPENS))
 
 
 def _negate(b: Builder, cond: n.Operand) -> n.Operand:
