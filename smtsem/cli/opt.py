@@ -15,6 +15,7 @@ from smtsem.errors import SmtsemError
 from smtsem.frontends.loading import load
 from smtsem.tools.opt.baseline import Baseline
 from smtsem.tools.opt.checking import Finding
+from smtsem.tools.opt.pipeline import is_llc
 from smtsem.tools.opt.planning import Plan
 from smtsem.tools.opt.report import Report
 from smtsem.workers.executor import Executor, Workers
@@ -24,7 +25,7 @@ from smtsem.workers.executor import Executor, Workers
 @click.argument("paths", metavar="FILE|DIR|-...", nargs=-1, required=True)
 @click.option("--passes", metavar="P", help="A pipeline such as 'default<O2>', or the tool's flags.")
 @click.option("--run-lines", is_flag=True, help="Take the passes, triple and chip from each RUN line of a lit test.")
-@click.option("--tool", metavar="PATH", help="The opt or mlir-opt to run. By default, the one on PATH.")
+@click.option("--tool", metavar="PATH", help="The opt, mlir-opt or llc to run. By default, the opt on PATH.")
 @click.option("--each-pass", is_flag=True, help="Check every pass by itself, and not the pipeline as a whole.")
 @click.option("--baseline", metavar="OLD.json", help="Show what changed since this output of --json.")
 @click.option("--save", metavar="DIR", help="Keep the output, and the IR around each pass at fault.")
@@ -46,8 +47,12 @@ def command(
     """Run opt or mlir-opt on each file, and check each function that it changed.
 
     A refutation names the first pass at fault. Where the pipeline as a whole is undecided, its passes are checked one
-    by one.
+    by one. With llc as the tool, each function is checked against its PTX, at -O2 unless --passes gives flags.
     """
+    if is_llc(tool) and run_lines:
+        raise click.UsageError("--run-lines is for opt and mlir-opt.")
+    if is_llc(tool) and passes is None:
+        passes = "-O2"
     if run_lines == (passes is not None):
         raise click.UsageError("Give either --passes or --run-lines.")
     plan = Plan(view.applied_to(request), passes, tool, each_pass)

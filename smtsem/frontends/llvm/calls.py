@@ -38,9 +38,9 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
                 args, type_, lambda within: lower_callee(f.side, f.module.functions[call.name], within), is_first_block
             )
         elif instr.call.assembly:
-            from smtsem.frontends.llvm import inline_ptx
-
-            return scope.result(inline_ptx.lower(f, instr, args), args, attributes.of_metadata(f, instr))
+            return scope.result(
+                _inline_ptx(f, instr.call.assembly, args, type_), args, attributes.of_metadata(f, instr)
+            )
         elif name:
             result = intrinsics.lower(f, instr, name, args)
         else:
@@ -53,6 +53,14 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
     return scope.result(floats.restrict(f, result, instr.flags), args, attributes.of_metadata(f, instr))
 
 
+def _inline_ptx(f: Frame, statement: assembly.Assembly, args: list[n.Value], result: ir.Type) -> n.Value:
+    from smtsem.lowering.ptx import inline_calls
+
+    fusable = (each.opcode for _, each in f.program.instructions() if not each.flags.isdisjoint(("contract", "fast")))
+    contracting = {"fadd" if opcode == "fsub" else opcode for opcode in fusable}
+    return inline_calls.lower(f.scope, f.pair.fast_math, statement, args, result, contracting)
+
+
 def _check(f: Frame, instr: s.Instruction, name: str) -> None:
     assert instr.call
     site, call = instr.call.interface, f.scope.call
@@ -62,10 +70,10 @@ def _check(f: Frame, instr: s.Instruction, name: str) -> None:
     attributes.allow(f, site)
     if "strictfp" in site.function:
         raise Unsupported("a strictfp call")
-    if instr.call.assembly and f.pair.machine.architecture == "nvptx":
-        from smtsem.frontends.llvm import inline_ptx
+    if instr.call.assembly and assembly.is_ptx(instr.call.assembly, f.pair.machine):
+        from smtsem.lowering.ptx import inline_calls
 
-        inline_ptx.require_readable(instr)
+        inline_calls.require_readable(call, instr.call.assembly)
     elif instr.call.assembly:
         assembly.require_modelled(instr.call.assembly)
     if call.is_external:

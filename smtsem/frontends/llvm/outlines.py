@@ -54,14 +54,14 @@ class _Reader:
         self._program, self._function, self._library, self._done = program, function, library, done
         self._module, self._body = program.module, program.bodies[function]
         self._constant_spaces = _CONSTANT_SPACES.get(machine.architecture, ())
-        self._is_nvptx = machine.architecture == "nvptx"
+        self._machine = machine
         self._parameters = {param.name: outline.parameter(index) for index, param in enumerate(function.params)}
 
     def step(self, instr: s.Instruction) -> Step:
-        if instr.call and instr.call.assembly and self._is_nvptx:
-            from smtsem.frontends.llvm import inline_ptx
+        if instr.call and instr.call.assembly and assembly.is_ptx(instr.call.assembly, self._machine):
+            from smtsem.lowering.ptx import inline_calls
 
-            return inline_ptx.step(instr, self._call(instr))
+            return inline_calls.step(self._call(instr), instr.call.assembly)
         if instr.call:
             step = outline.call(self._call(instr))
             step.may_have_ub = not attributes.METADATA_ON_VALUES.isdisjoint(instr.metadata)

@@ -12,12 +12,13 @@ from smtsem.frontends.mlir.origins import Origins, derives
 from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import FUNCTIONS, Symbol
 from smtsem.lowering import intrinsics
-from smtsem.lowering.attributes import Interface
+from smtsem.lowering.attributes import Attribute, Interface
 from smtsem.lowering.calls import assembly, outline, reserved
 from smtsem.lowering.calls.outline import Call, Origin, Outline, Step
 from smtsem.lowering.limits import MAX_CALL_DEPTH
 from smtsem.lowering.pure import is_users
 from smtsem.lowering.speclang.library import Library
+from smtsem.lowering.target import Target
 
 WRAPPER = "_mlir_ciface_"
 """The conversions to LLVM call an external function under this prefix."""
@@ -41,14 +42,16 @@ _WITHOUT_UB = re.compile(
     r"(arith|math|index|llvm)\.(?!\w*(div|rem)[su]|[su](div|rem))(?!cond_br|switch|unreachable|alloca)[\w.]*"
     r"|cf\.br|scf\.yield|test\.\w+|ub\.poison|\w+\.[rR]eturn\w*"
 )
+_ESCAPE = re.compile(r'\\([0-9A-Fa-f]{2}|[nt"\\])')
+_ESCAPED = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
 _ID_ATTRIBUTES = {f'"amdgpu-no-{what}-id-{axis}"' for what in ("workitem", "workgroup") for axis in "xyz"}
 
 
 class Outlines:
     """`source` is the function whose module holds the originals of callees."""
 
-    def __init__(self, library: Library, source: Symbol) -> None:
-        self._library, self._source = library, source
+    def __init__(self, library: Library, machine: Target, source: Symbol) -> None:
+        self._library, self._machine, self._source = library, machine, source
         self._found: dict[Symbol, Outline] = {}
         self._callers: list[Symbol] = []
 
@@ -91,6 +94,8 @@ class Outlines:
         given, arguments = Attributes(op.name, op.loc, op.attributes), [origins.of(name) for name in op.operands]
         if call := self._call(function, op, given, arguments):
             call.tail = given.text("TailCallKind", given.text("tail_call_kind", "none")) in ("tail", "musttail")
+            if op.name == "llvm.inline_asm":
+                return self._assembly(call, read_assembly(Attributes(op.name, op.loc, op.attributes)))
             step = outline.call(call)
             step.may_have_ub = len(op.result_types) > 1 or op.name == "gpu.launch_func"
             return step
@@ -119,6 +124,15 @@ class Outlines:
                 if op.name not in ("llvm.ptrtoint", "memref.extract_aligned_pointer_as_index"):
                     step.uses += [(origin, "read"), (origin, "write")]
         return step
+
+    def _assembly(self, call: Call, statement: assembly.Assembly) -> Step:
+        if not assembly.is_ptx(statement, self._machine):
+            return outline.call(call)
+        from smtsem.lowering.ptx import inline_calls
+
+        # MLIR cannot mark assembly, and takes none to be free of effects on other lanes.
+        call.declared.function["convergent"] = Attribute()
+        return inline_calls.step(call, statement)
 
     def _call(self, function: Symbol, op: Operation, given: Attributes, arguments: list[Origin | None]) -> Call | None:
         if op.name == "gpu.launch_func":
@@ -167,7 +181,8 @@ def read_assembly(given: Attributes) -> assembly.Assembly:
     flags = {"sideeffect": given.flag("has_side_effects"), "alignstack": given.flag("is_align_stack")}
     flags["inteldialect"] = given.choice("asm_dialect", ("att", "intel"), "att") == "intel"
     words = frozenset(word for word, is_set in flags.items() if is_set)
-    return assembly.Assembly(given.text("asm_string"), given.text("constraints"), words)
+    template = _ESCAPE.sub(lambda it: _ESCAPED.get(it[1]) or chr(int(it[1], 16)), given.text("asm_string"))
+    return assembly.Assembly(template, given.text("constraints"), words)
 
 
 def _is_return(op: Operation) -> bool:

@@ -51,7 +51,7 @@ class Common:
 
 
 def make_sides(common: Common, source: Symbol, target: Symbol) -> tuple[Side, Side]:
-    old, new = (Outlines(common.library, source) for _ in range(2))
+    old, new = (Outlines(common.library, common.target.machine, source) for _ in range(2))
     calls = Calls(common.target.machine, common.dispatch, common.memory, old.of(source), new.of(target))
     return Side(common, calls, old, is_source=True), Side(common, calls, new, is_source=False)
 

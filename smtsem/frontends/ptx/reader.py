@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from smtsem.errors import InputError, PassOver, Source, Unsupported, ignore
 from smtsem.frontends.ptx.module import Module
@@ -56,7 +57,7 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
         if routine.is_helper and news.get(name, routine).is_helper:
             continue
         if name in olds and name in news:
-            rewrites.append(_rewrite(routine, news[name], settings))
+            rewrites.append(replace(_rewrite(routine, news[name], settings), unchanged=before.text == after.text))
         elif routine.is_exported:
             rewrites.append(across.unpaired(name, routine.loc))
     return rewrites

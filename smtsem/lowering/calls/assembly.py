@@ -12,8 +12,10 @@ from typing import NamedTuple
 from smtsem.errors import Unsupported
 from smtsem.lowering.attributes import Attribute, Interface
 from smtsem.lowering.calls.outline import Call, Origin
+from smtsem.lowering.target import Target
 
 _WRITES_EXEC = re.compile(r"(?:^|\n)\s*\w+\s+exec|saveexec|wrexec|v_cmpx|s_setreg|s_endpgm")
+_PTX_SUFFIX = re.compile(r"\w\.(?:[busf](?:8|16|32|64)|pred|sync)\s[^;]*;")
 _SCALAR_REGISTER = re.compile(r"(?:^|,)(=?)&?(?:s(?:,|$)|\{(?:s\d|s\[|vcc|m0|scc))")
 
 
@@ -37,6 +39,13 @@ def call(assembly: Assembly, site: Interface, arguments: Sequence[Origin | None]
     if "=" in scalars:
         found.doubt = "a result of inline assembly that is in a scalar register is taken to differ between lanes"
     return found
+
+
+def is_ptx(assembly: Assembly, machine: Target) -> bool:
+    """If so, `lowering.ptx` reads it. Where no machine is named, the text tells: no other syntax has these suffixes."""
+    if machine.architecture == "none":
+        return _PTX_SUFFIX.search(assembly.template) is not None
+    return machine.architecture == "nvptx"
 
 
 def require_modelled(assembly: Assembly) -> None:

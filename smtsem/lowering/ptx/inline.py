@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from smtsem.errors import InputError, Location, Source, Unsupported
-from smtsem.ir import integers, values
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
+from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering.ptx import control, instructions, special
 from smtsem.lowering.ptx import syntax as s
@@ -119,11 +119,6 @@ class Statement:
         control.run(m, self.graph, {})
         outputs = zip(self.outputs, types, strict=True)
         return values.aggregate(result, [_from_register(m, m.registers[each], type_) for each, type_ in outputs])
-
-
-def immediate(bits: int, width: int) -> int:
-    """The number that LLVM prints for a constant: signed, except for an i1."""
-    return bits if width == 1 else integers.signed(bits, width)
 
 
 def _substituted(template: str, spellings: Sequence[str]) -> str:

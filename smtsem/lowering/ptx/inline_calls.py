@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from smtsem.errors import SmtsemError
+from smtsem.ir import integers
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.lowering import attributes
@@ -28,13 +29,13 @@ _OBSERVED = frozenset({"atom", "red", "mma", "nanosleep", "volatile", "relaxed",
 _CROSS_LANES = (*warp.MEANINGS, *_BARRIERS, "ldmatrix", "stmatrix", "ldu")
 
 
-def step(unknown: Call, assembly: Assembly, immediates: Sequence[int | None]) -> Step:
+def step(unknown: Call, assembly: Assembly) -> Step:
     """`unknown` describes the statement as an unknown function, which it stays if an instruction is not modelled."""
     try:
-        statement = inline.parse(assembly.template, assembly.constraints, tuple(immediates))
+        statement = require_readable(unknown, assembly)
     except SmtsemError:  # It is reported when the statement is lowered, at its place.
         return outline.call(unknown)
-    if [(str(each), each.guard) for each in statement.instructions] == [("trap", None)] and not immediates:
+    if [(str(each), each.guard) for each in statement.instructions] == [("trap", None)] and not unknown.arguments:
         return outline.call(Call("@llvm.trap", "unknown", unknown.site, outline.TRAP, ()))
     if not statement.is_modelled:
         unknown.may_be_convergent = any(
@@ -71,15 +72,15 @@ def _add_effects(found: Step, instruction: s.Instruction) -> None:
             found.breaks.add(NOT_CONVERGENT)
 
 
-def require_readable(assembly: Assembly, immediates: Sequence[int | None]) -> None:
-    inline.parse(assembly.template, assembly.constraints, tuple(immediates))
+def require_readable(call: Call, assembly: Assembly) -> inline.Statement:
+    """The statement with 0 for each immediate, whose values do not bear on its effects."""
+    return inline.parse(assembly.template, assembly.constraints, (0,) * len(call.arguments))
 
 
 def lower(
     scope: Scope,
     fast_math: FastMath,
     assembly: Assembly,
-    immediates: Sequence[int | None],
     args: Sequence[n.Value],
     result: ir.Type,
     contracting: set[str],
@@ -92,6 +93,13 @@ def lower(
         if any(call.has("convergent") for call in before):
             scope.unchecked("inline PTX that crosses lanes, and is no longer marked convergent")
     context = Context(scope.library, scope.memory, scope.dispatch, fast_math, scope.is_source, may_fuse)
-    return inline.parse(assembly.template, assembly.constraints, tuple(immediates)).lower(
+    return inline.parse(assembly.template, assembly.constraints, tuple(map(_immediate, args))).lower(
         context, scope.b, args, result
     )
+
+
+def _immediate(arg: n.Value) -> int | None:
+    """The number that LLVM prints for a constant: signed, except for an i1."""
+    if not isinstance(arg.type, ir.Int) or not isinstance(arg.scalar, n.Const) or arg.scalar.bits is None:
+        return None
+    return arg.scalar.bits if arg.type == ir.I1 else integers.signed(arg.scalar.bits, arg.type.width)

@@ -52,7 +52,7 @@ class Pipeline(ABC):
         """Flags are passed on as they are. Anything else is a pipeline, or for mlir-opt also a list of pass names."""
         if not (passes := passes.strip()):
             raise InputError("--passes is empty", hint="for example --passes instcombine, or for MLIR --passes cse")
-        kind = _kind(source)
+        kind = _kind(source, tool)
         try:
             flags = shlex.split(passes) if passes.startswith("-") else kind.flags_for(passes)
         except ValueError as error:
@@ -132,7 +132,15 @@ class Pipeline(ABC):
         return steps
 
 
-def _kind(source: Source) -> type[Pipeline]:
+def is_llc(tool: str | None) -> bool:
+    return re.fullmatch(r"llc(?:-[\w.]+)?(?:\.exe)?", os.path.basename(tool or "")) is not None
+
+
+def _kind(source: Source, tool: str | None) -> type[Pipeline]:
+    if language(source) == "llvm" and is_llc(tool):
+        from smtsem.tools.opt.llc import LlcPipeline
+
+        return LlcPipeline
     if language(source) == "llvm":
         from smtsem.tools.opt.llvm import OptPipeline
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from smtsem.frontends.mlir import formats, headers
+from smtsem.frontends.mlir import formats, headers, interfaces
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import func
@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 llvm = Dialect()
 
 _FORM = "( %* ) {} : function"
+_FUSABLE = {
+    **dict.fromkeys(("arith.addf", "arith.subf", "llvm.fadd", "llvm.fsub"), "fadd"),
+    **dict.fromkeys(("arith.mulf", "llvm.fmul"), "fmul"),
+}
 _IMMEDIATES = {"abs": "is_int_min_poison", "ctlz": "is_zero_poison", "cttz": "is_zero_poison"}
 
 
@@ -165,8 +169,22 @@ def _assembly_form(p: Parser, op: Operation) -> None:
 
 @llvm.op("inline_asm", "_* -> _?", _assembly_form)
 def _assembly(op: Site) -> Sequence[Value]:
-    assembly.require_modelled(read_assembly(op))
-    return _invoke(op)
+    statement, scope = read_assembly(op), op.function.scope
+    if not assembly.is_ptx(statement, scope.calls.machine):
+        assembly.require_modelled(statement)
+        return _invoke(op)
+    from smtsem.lowering.ptx import inline_calls
+
+    inline_calls.require_readable(scope.call, statement)
+    if scope.call.is_external:
+        return _invoke(op)
+    interfaces.ignore_call(op)
+    result = op.side.results(op.op.result_types, op.loc)
+    # The flags of float operations are not looked at here, so any of them is taken to fuse with those of the PTX.
+    names = {step.name for outline in scope.program.functions for step in outline.steps if isinstance(step, Operation)}
+    contracting = {_FUSABLE[name] for name in names & _FUSABLE.keys()}
+    value = inline_calls.lower(scope, op.side.fast_math, statement, op.args, result, contracting)
+    return [value] if op.op.result_types else []
 
 
 def _call_intrinsic_form(p: Parser, op: Operation) -> None:
