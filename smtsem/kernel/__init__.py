@@ -1,1 +1,1 @@
-"""The code that a proof trusts."""
+"""The only code that can conclude `proved`. It checks a `ProofPlan` that anyone may have written; start at `check`."""

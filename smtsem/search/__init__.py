@@ -1,1 +1,1 @@
-"""Decides refinement: builds the obligations, tries cheap methods first, and confirms what it finds."""
+"""Looks for a counterexample, or for a `ProofPlan` to hand to the kernel. No `proved` depends on this being right."""

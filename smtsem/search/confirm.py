@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from smtsem.interpreter.replay import Replay, replay
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem
 from smtsem.kernel.encodings.instantiate import TooLarge
-from smtsem.kernel.encodings.per_lane import PerLane, Restriction
 from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.symbolic.context import PREFIX_LENGTH, Context, Deadline, OutOfTime, deep_recursion
 from smtsem.kernel.symbolic.instructions import ANY_ORDER
-from smtsem.kernel.symbolic.unrolling import unroll
+from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term
-from smtsem.search import obligations
-from smtsem.search.search import EFFORTS
+from smtsem.kernel.vc import Sides
+from smtsem.search.restrictions import Narrowed, Narrowing
+from smtsem.search.solving import EFFORTS
 
 ITERATIONS = 16
 
@@ -36,20 +35,20 @@ def confirm(problem: Problem, world: World, seconds: float = 10.0) -> Replay:
 
 
 def _no_choice_matches(context: Context, world: World) -> bool:
-    sides = obligations.execute(context, partial(unroll, bound=ITERATIONS), strategy=None)
+    sides = Sides.quantified(context, Unroll(ITERATIONS))
     # An open order leaves the result free, which only makes a match easier. Other approximations could hide one.
     if {*sides.source.approximations, *sides.target.approximations} - {ANY_ORDER}:
         return False
     flips = {choice.name: choice.flip for choice in sides.target.choices}
-    encoding = PerLane(context, fixed(world, sides.open_choices, flips))
+    encoding = Narrowed(context, fixed(world, sides.forall, flips))
     matches = encoding.g.not_(encoding.term(sides.wrong(), {}))
     return z3_solver.solve(smtlib.write(encoding.g, matches), context.deadline.left(), EFFORTS[1]).status == "unsat"
 
 
-def fixed(world: World, left_open: frozenset[str], flips: dict[str, int]) -> Restriction:
+def fixed(world: World, left_open: frozenset[str], flips: dict[str, int]) -> Narrowing:
     """Gives each unknown that the interpreter looks up its value in `world`, but for those in `left_open`."""
 
-    def restrict(g: Graph, name: str, width: int, args: list[Term]) -> Term | None:
+    def narrow(g: Graph, name: str, width: int, args: list[Term]) -> Term | None:
         if name in left_open or name.startswith("probe "):
             return None
         if name == PREFIX_LENGTH:
@@ -62,4 +61,4 @@ def fixed(world: World, left_open: frozenset[str], flips: dict[str, int]) -> Res
             value = g.ite(here, g.const(width, entry), value)
         return value
 
-    return restrict
+    return narrow

@@ -1,18 +1,23 @@
-"""From a problem to a verdict."""
+"""From a problem to a verdict: the order in which plans and counterexamples are looked for."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from smtsem.ir import flow
+from smtsem.ir import nodes as n
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import MAX_LANES
+from smtsem.kernel.check import Open, Proved, Step, check_every_size
+from smtsem.kernel.plan import ProofPlan
 from smtsem.kernel.symbolic.context import Deadline, OutOfTime
+from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.search.bounded import Unrolled
 from smtsem.search.outcome import Options, Outcome
 from smtsem.search.prover import Prover
-from smtsem.search.search import EFFORTS, Search
 from smtsem.search.session import Refuted, Session, at_line
 
+_CHOOSING = (n.Freeze, n.Choose, n.Store, n.FloatOp, n.Undef)
 BOUNDS = (2, 4, 8, 16, 32, 64, MAX_LANES + 1)
 _SIZES = (64, 32, *[size for size in range(1, MAX_LANES + 1) if size not in (32, 64)])
 
@@ -22,24 +27,26 @@ def refines(problem: Problem, options: Options, deadline: Deadline) -> Outcome:
     if problem.lanes or not options.every_size or outcome.verdict in ("proved", "refuted"):
         return outcome
     # No argument covers all sizes at once, but there are only so many of them.
-    proofs = []
+    proofs = {}
     for size in _SIZES:
         outcome = refines(replace(problem, lanes=size), options, deadline)
         if outcome.verdict == "refuted":
             return outcome
-        if outcome.verdict != "proved":
+        if outcome.proof is None:
             return replace(outcome, reason=f"at {size} lanes, {outcome.reason}")
-        proofs.append(outcome)
-    return Outcome(
-        "proved",
-        method="each size in turn",
-        obligations=tuple(
-            replace(obligation, name=f"{obligation.name} at {size} lanes")
-            for size, proof in zip(_SIZES, proofs, strict=True)
-            for obligation in proof.obligations
-        ),
-        rules=frozenset().union(*[proof.rules for proof in proofs]),
-    )
+        proofs[size] = outcome.proof
+    return _outcome(check_every_size(problem, proofs))
+
+
+def _outcome(checked: Proved | Open) -> Outcome:
+    if isinstance(checked, Open):
+        return Outcome("unknown", f"the kernel rejected the proof that was found ({checked.why}); please report this")
+    if Step.EACH_SIZE in checked.steps:
+        return Outcome("proved", method="each size in turn", proof=checked)
+    methods = [str(obligation.method) for obligation in checked.obligations]
+    if Step.INDUCTION in checked.steps:
+        methods.insert(0, "induction")
+    return Outcome("proved", method="; ".join(dict.fromkeys(methods)), proof=checked)
 
 
 class _Decision:
@@ -51,30 +58,39 @@ class _Decision:
 
     def reach(self) -> Outcome:
         try:
-            return self._by_bounds()
+            return self._by_equal_terms() or self._by_bounds()
         except Refuted as found:
             return Outcome("refuted", found.replayed.reason, found.method, found.world)
         except OutOfTime:
             advice = "try a longer --timeout, fewer --lanes, narrower types or --active full"
             return self._undecided(f"out of time on showing that {self.session.working_on}; {advice}")
 
+    def _by_equal_terms(self) -> Outcome | None:
+        """A source without loops or choices needs no plan if the sides build the same terms."""
+        session = self.session
+        source = flow.walk(flow.instructions(session.problem.source.body))
+        if session.context.has_loops or any(isinstance(instr, _CHOOSING) for instr in source):
+            return None
+        checked = session.check(ProofPlan(Unroll(1)))
+        return _outcome(checked) if isinstance(checked, Proved) else None
+
     def _by_bounds(self) -> Outcome:
         session, options = self.session, self.session.options
-        for attempt, bound in enumerate([options.unroll] if options.unroll else BOUNDS):
+        for tries, bound in enumerate([options.unroll] if options.unroll else BOUNDS):
             unrolled = Unrolled(session, bound)
             if not unrolled.can_always_choose():
                 return self._undecided("it is open whether a choose can have nothing to choose from")
-            if not attempt and unrolled.may_not_suffice():
+            if not tries and unrolled.may_not_suffice():
                 session.sample()
                 if proof := self._by_induction(rounds=1):
                     return proof
-            found = unrolled.never_wrong()
-            if found is None or not unrolled.never_stops(found.sides, "declined"):
+            attempt = unrolled.never_wrong()
+            if attempt is None or not unrolled.meets_side_conditions(attempt):
                 return self._undecided(self._why_open(unrolled))
             self.cleared = bound
-            if unrolled.never_stops(found.sides, "cutoff", EFFORTS[:2]):
-                return self._proved(unrolled.proofs)
-            if not attempt and (proof := self._by_induction(rounds=2)):
+            if unrolled.bound_suffices(attempt):
+                return _outcome(session.check(attempt.plan))
+            if not tries and (proof := self._by_induction(rounds=2)):
                 return proof
             if not session.problem.lanes:
                 break
@@ -85,22 +101,13 @@ class _Decision:
 
         self.session.working_on = "the loops have an invariant"
         prover = Prover(self.session, rounds)
-        if self._induction_may_help and induction.proves(prover):
-            return self._proved(prover.proofs, "induction")
+        if self._induction_may_help and (plan := induction.propose(prover)):
+            return _outcome(self.session.check(plan))
         self._induction_may_help = prover.gave_up
         return None
 
-    def _proved(self, proofs: list[Search], *methods: str) -> Outcome:
-        proofs = list({id(search): search for search in proofs}.values())
-        queries = [search.proof for search in proofs if search.proof]
-        outcome = Outcome("proved", method="; ".join(dict.fromkeys([*methods, *[query.method for query in queries]])))
-        if not self.session.options.record:
-            return outcome
-        rules = frozenset(self.session.context.g.used).union(*[query.g.used for query in queries])
-        return replace(outcome, obligations=tuple(search.obligation() for search in proofs), rules=rules)
-
     def _why_open(self, unrolled: Unrolled) -> str:
-        session, sides = self.session, unrolled.first
+        session, sides = self.session, unrolled.first.sides
         if not session.problem.lanes:
             return "no proof for every wave size was found; give the sizes with --lanes"
         if approximations := sides.source.approximations + sides.target.approximations:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from smtsem.ir.problem import Problem
 from smtsem.kernel.encodings.per_lane import LIMIT, PerLane
 from smtsem.kernel.solver.smtlib import write
 from smtsem.kernel.symbolic.context import Context, Deadline, deep_recursion
-from smtsem.kernel.symbolic.unrolling import unroll
-from smtsem.search import obligations
-from smtsem.search.matching import STRATEGIES
+from smtsem.kernel.symbolic.unrolling import Unroll
+from smtsem.kernel.vc import Sides
+from smtsem.search.drafting import draft
 
 
 def smtlib(problem: Problem, bound: int | None = None, *, guess: bool = True, terms: int = LIMIT) -> str:
@@ -22,9 +20,8 @@ def smtlib(problem: Problem, bound: int | None = None, *, guess: bool = True, te
     assert problem.lanes
     context = Context(problem, Deadline(float("inf")), simplify=False)
     with deep_recursion():
-        loops = partial(unroll, bound=bound or problem.lanes + 1)
-        sides = obligations.execute(context, loops, STRATEGIES[0] if guess else None)
+        unroll = Unroll(bound or problem.lanes + 1)
+        sides = draft(context, unroll).sides if guess else Sides.quantified(context, unroll)
         encoding = PerLane(context, observed=sides.observed)
         encoding.limit = terms
-        formula = context.g.or_(sides.wrong(), sides.unfinished("declined", "cutoff"))
-        return write(encoding.g, encoding.term(formula, {}), forall=sides.open_choices).text
+        return write(encoding.g, encoding.term(sides.fails(), {}), forall=sides.forall).text

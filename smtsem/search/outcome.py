@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import Verdict
+
+if TYPE_CHECKING:
+    from smtsem.kernel.check import Proved
 
 SHORTCUTS = frozenset({"simplify", "sampling", "size-free", "few-lanes", "abstraction", "cut-points", "induction"})
 
@@ -20,17 +24,7 @@ class Options:
     every_size: bool = True
     """With no size fixed and no size-free proof: go through the sizes one by one, or if False, answer `unknown`."""
     record: bool = False
-    """Keep the obligations of a proof."""
-
-
-@dataclass(frozen=True, slots=True)
-class Obligation:
-    """A formula that a proof needs to be unsatisfiable."""
-
-    name: str
-    method: str
-    smtlib: str | None
-    """None where the term graph reduced it to false, so that no solver saw it."""
+    """Keep the scripts of a proof's obligations."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +33,14 @@ class Outcome:
     reason: str = ""
     """Why it is refuted or vacuous, what is unsupported, or what is left open and what to try."""
     method: str = ""
+    """For people to read. Code asks `proof`."""
     counterexample: World | None = None
     """Replayed, and confirmed against every choice of the source. Not yet shrunk."""
     witness: World | None = None
     """For a proof: a world that meets the precondition, in which the source has no UB."""
     assumptions: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    obligations: tuple[Obligation, ...] = ()
-    rules: frozenset[str] = frozenset()
-    """With `Options.record`: the names of the term rules and laws that the proof used."""
+    proof: Proved | None = None
+
+    def __post_init__(self) -> None:
+        assert self.proof or self.verdict not in ("proved", "vacuous"), "only the kernel proves"

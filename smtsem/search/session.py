@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from smtsem.errors import InputError, Location
@@ -10,13 +11,16 @@ from smtsem.interpreter.replay import Replay, replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem
+from smtsem.kernel.check import Open, Proved, check
+from smtsem.kernel.discharge import Solver
+from smtsem.kernel.plan import ProofPlan, Tactic
 from smtsem.kernel.symbolic.context import Context, Deadline
 from smtsem.kernel.terms.term import Term
+from smtsem.kernel.vc import Claim, Obligation, Sides
 from smtsem.search.confirm import confirm
-from smtsem.search.obligations import WRONG, Obligations
 from smtsem.search.outcome import Options
-from smtsem.search.queries import Goal
-from smtsem.search.search import Search
+from smtsem.search.solving import Solving
+from smtsem.search.tactics import Goal, changed_terms
 
 SAMPLE_FUEL = 4_000
 """Instructions for one sample."""
@@ -46,30 +50,42 @@ class Session:
         self.problem = problem
         self.options = options
         self.context = Context(problem, deadline, simplify="simplify" not in options.without)
+        self.solver = Solver(self.context, record=options.record)
+        self.discharge: dict[Term, Tactic] = {}
         self.declined: Replay | None = None
         """A run that left the model."""
         self.doubt: Replay | None = None
         """A run in which the sides differ, but that is no counterexample."""
-        self.working_on = WRONG
+        self.working_on: str = Claim.REFINES
         self._samples: Iterator[World] | None = None
         self._batches = 0
 
     def allows(self, shortcut: str) -> bool:
         return shortcut not in self.options.without
 
-    def search(self, sides: Obligations, name: str, formula: Term) -> Search:
-        refute = self.problem.lanes is not None  # a counterexample belongs to one size
-        changed = () if formula is self.context.g.false else sides.changed(formula)
-        goal = Goal(name, formula, sides.open_choices, sides.observed if name == WRONG else (), changed, refute)
-        return Search(self.context, goal, self.options, sides.target.choices, self.sample)
+    def solving(self, goal: Goal) -> Solving:
+        return Solving(self.solver, self.discharge, goal, self.options)
 
-    def pursue(self, search: Search, efforts: Sequence[int]) -> bool:
+    def either_way(self, sides: Sides, obligation: Obligation) -> Solving:
+        """Work on an obligation whose models may be counterexamples."""
+        refute = self.problem.lanes is not None  # A counterexample belongs to one size.
+        goal = Goal(obligation, changed_terms(sides, obligation.formula), refute)
+        return Solving(self.solver, self.discharge, goal, self.options, sides.target.choices, self.sample)
+
+    def pursue(self, solving: Solving, efforts: Sequence[int]) -> bool:
         """Whether the goal is proved. Raises `Refuted` if a candidate turns out to be a counterexample."""
-        self.working_on = search.goal.name
+        self.working_on = solving.goal.obligation.claim
         for effort in efforts:
-            for world in search.run(effort):
+            for world in solving.run(effort):
                 self._judge(world, confirm(self.problem, world, self.context.deadline.left()), "solver")
-        return search.proof is not None
+        return solving.proved
+
+    def complete(self, plan: ProofPlan) -> ProofPlan:
+        """`plan` with the tactic for each formula that has been proved so far."""
+        return replace(plan, discharge=dict(self.discharge))
+
+    def check(self, plan: ProofPlan) -> Proved | Open:
+        return check(self.problem, self.complete(plan), self.solver)
 
     def sample(self, batch: int = 0) -> None:
         """Random concrete runs, which find most counterexamples before a solver is loaded. No batch runs twice."""

@@ -15,7 +15,7 @@ from smtsem.interpreter.replay import replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.ir import flow
 from smtsem.ir.nodes import Undef
-from smtsem.search import cut_points
+from smtsem.search import sweeping
 from smtsem.search.outcome import SHORTCUTS, Options, Outcome
 from tests.campaign import enumeration
 from tests.support.agreement import assert_executors_agree
@@ -94,7 +94,7 @@ class _Examination:
         pair, rng = self.pair, self.rng
         small, full = rng.choice(pair.small), rng.choice(pair.full)
         # With a bound of 1 every loop is left to induction, and these programs are too short for cut points.
-        with mock.patch.object(cut_points, "SMALL", 0) if rng.random() < 0.6 else nullcontext():
+        with mock.patch.object(sweeping, "SMALL", 0) if rng.random() < 0.6 else nullcontext():
             self.ask("proofs first", small, without=REFUTERS, unroll=1 if rng.random() < 0.7 else None)
         match rng.randrange(10):
             case 0 | 1:

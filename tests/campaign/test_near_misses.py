@@ -8,7 +8,7 @@ import pytest
 
 from smtsem.checks.refinement import decide
 from smtsem.errors import NeedsSize
-from smtsem.search import cut_points
+from smtsem.search import sweeping
 from smtsem.search.outcome import Options
 from tests.campaign.checks import HOLDS, REFUTERS, attack
 from tests.support import llvm, specs
@@ -56,7 +56,7 @@ def test_near_miss(name):
     if rewrite.expected == "proved":
         assert not attack(problem, seed=1).objection
         return
-    with mock.patch.object(cut_points, "SMALL", 0):
+    with mock.patch.object(sweeping, "SMALL", 0):
         for without in (REFUTERS, REFUTERS | {"size-free"}, frozenset({"sampling", "size-free"})):
             assert decide(problem, Options(timeout=120, unroll=1, without=without)).verdict not in HOLDS
     if name in IN_SPEC:

@@ -28,7 +28,7 @@ def outcome(before, after, lanes=8):
 def test_equal_values_are_merged(before, after):
     found = outcome(before, after, 64)
     assert found.verdict == "proved"
-    assert "two values are equal" in [obligation.name for obligation in found.obligations]
+    assert "two values are equal" in [obligation.name for obligation in found.proof.obligations]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_values_that_are_nearly_equal_are_not(before, after):
 
 def test_the_source_takes_the_lesser_poison_of_the_target():
     found = outcome("a = add_nsw(a, b)", "a = a + b", 64)
-    assert (found.verdict, found.obligations[-1].method) == ("proved", "equal terms")
+    assert (found.verdict, str(found.proof.obligations[-1].method)) == ("proved", "equal terms")
 
 
 def test_a_target_may_rely_on_poison_that_it_does_not_have():

@@ -1,15 +1,14 @@
 """Compares the two executors on one world."""
 
 from dataclasses import replace
-from functools import partial
 
 from smtsem.interpreter.interpreter import run
-from smtsem.kernel.encodings.per_lane import PerLane
 from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.symbolic.context import Context, Deadline, deep_recursion
 from smtsem.kernel.symbolic.executor import Executor
-from smtsem.kernel.symbolic.unrolling import unroll
+from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.search.confirm import fixed
+from smtsem.search.restrictions import Narrowed
 
 
 def assert_executors_agree(problem, world):
@@ -25,9 +24,9 @@ def assert_executors_agree(problem, world):
     context = Context(problem, Deadline(120))
     g = context.g
     with deep_recursion():
-        symbolic = Executor(context, "target", partial(unroll, bound=world.lanes + 8)).run(problem.target)
+        symbolic = Executor(context, "target", Unroll(world.lanes + 8)).run(problem.target)
         flips = {choice.name: choice.flip for choice in symbolic.choices}
-        encoding = PerLane(context, fixed(world.copy(), frozenset(), flips))
+        encoding = Narrowed(context, fixed(world.copy(), frozenset(), flips))
         out = encoding.g
 
         def assert_value(term, lane, expected, what):

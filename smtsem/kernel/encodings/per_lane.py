@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from smtsem.kernel.encodings.instantiate import Instantiator, Lanes
 from smtsem.kernel.encodings.open_order import OpenOrder
@@ -12,26 +12,19 @@ from smtsem.kernel.terms.term import Term
 
 LIMIT = 3_000_000
 
-Restriction = Callable[[Graph, str, int, list[Term]], Term | None]
-"""Narrows an unknown, given its name, width and arguments. A restricted formula can refute, but never prove."""
-
 
 class PerLane(Instantiator):
     """`observed` are the target's values, in which the source may find an order for its float reductions."""
 
-    def __init__(self, context: Context, restriction: Restriction | None = None, observed: Sequence[Term] = ()) -> None:
+    def __init__(self, context: Context, observed: Sequence[Term] = ()) -> None:
         size = context.problem.lanes
         assert size
         flat = 2 * max(size, 64) + 16  # two reductions over the wave, or over a long vector
         super().__init__(Graph(size, simplify=context.g.simplify, limit=flat), context.deadline, LIMIT)
         self.size = size
         self.numbers = [self.g.const(32, lane) for lane in range(size)]
-        self.restriction = restriction
         self.open_order = OpenOrder(self.g, lambda lane: [self.term(term, {0: lane}) for term in observed])
         self._reads: dict[tuple[Term, Term], Term] = {}
-
-    def apply(self, name: str, width: int, args: list[Term]) -> Term:
-        return (self.restriction and self.restriction(self.g, name, width, args)) or self.g.apply(name, width, *args)
 
     def index(self, term: Term, lanes: Lanes) -> Term:
         # `at` looks at the low bits alone, which for a power of two is all that wrapping does.

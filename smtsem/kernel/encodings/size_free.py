@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from smtsem.ir.types import MAX_LANES
 from smtsem.kernel.encodings.instantiate import Instantiator, Lanes
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.terms import constants
@@ -43,8 +42,8 @@ def _polarities(formula: Term) -> dict[Term, int]:
     return found
 
 
-def _is_count(fold: Term) -> bool:
-    return bool(fold.data.op == "add" and fold.args[0].max == 1 and MAX_LANES.bit_length() <= fold.width <= 32)
+def _is_count(g: Graph, fold: Term) -> bool:
+    return bool(fold.data.op == "add" and fold.args[0].max == 1 and g.count_bits <= fold.width <= 32)
 
 
 class SizeFree(Instantiator):
@@ -59,12 +58,12 @@ class SizeFree(Instantiator):
         self._names = 0
         self._stated: set[tuple[int, Term]] = set()
 
-    def rounds(self, count: int) -> Iterator[Term]:
+    def rounds(self) -> Iterator[Term]:
         """Ever stronger consequences of the formula: what is stated about one lane can single out further ones."""
         g = self.g
         body = self.term(self.formula, {})
         compared = 0
-        for _ in range(count):
+        while True:
             if body is not g.false:
                 known = len(self.folds)
                 for later in range(compared, known):
@@ -84,7 +83,7 @@ class SizeFree(Instantiator):
         return self.g.apply(f"{what} #{self._names}", width)
 
     def _witness(self) -> Term:
-        lane = self.g.zext(self._fresh("lane", 8), 32)
+        lane = self.g.zext(self._fresh("lane", self.g.count_bits), 32)
         self.singled_out[lane] = None
         return lane
 
@@ -117,7 +116,7 @@ class SizeFree(Instantiator):
                 if self.polarity[term] == _POSITIVE:
                     return value
         elif op == "first":
-            value = g.zext(self._fresh("first lane", 8), 32)
+            value = g.zext(self._fresh("first lane", g.count_bits), 32)
             lane = g.wrap(value)
             self.singled_out[lane] = None
             self.axioms.append(g.or_(g.eq(value, g.size), g.and_(g.in_wave(value), self._body(term, lanes, lane))))
@@ -127,7 +126,7 @@ class SizeFree(Instantiator):
             value = self._body(term, lanes, lane)
         else:
             value = self._fresh(op, term.width)
-            if _is_count(term):
+            if _is_count(g, term):
                 self.axioms.append(g.not_(g.ult(g.size, g.zext(value, 32))))
         if not term.data.format:
             self.folds.append(_Fold(term, lanes, value))
@@ -136,7 +135,7 @@ class SizeFree(Instantiator):
     def _in_lane(self, fold: _Fold, lane: Term) -> Term:
         """What the fold's value says about one lane."""
         g, op, value = self.g, fold.term.data.op, fold.value
-        if _is_count(fold.term):
+        if _is_count(g, fold.term):
             op = "umax"  # it cannot wrap, so it is no less than any summand
         if op in ("add", "mul", "xor") or (op == "gather" and fold.term.args[0].width > 1):
             return g.true
@@ -170,7 +169,7 @@ class OneLane(Instantiator):
 
     def __init__(self, context: Context) -> None:
         super().__init__(Graph(context.problem.lanes, simplify=context.g.simplify), context.deadline, LIMIT)
-        self.lane = self.g.zext(self.g.apply("lane #0", 7), 32)
+        self.lane = self.g.zext(self.g.apply("lane #0", self.g.count_bits), 32)
 
     def formula(self, formula: Term) -> Term:
         return self.g.and_(self.g.in_wave(self.lane), self.term(formula, {}))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from copy import copy
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from smtsem.errors import Location
 from smtsem.kernel.symbolic.accesses import Entry
@@ -12,6 +13,16 @@ from smtsem.kernel.symbolic.memory import Memory, Write
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term
+
+if TYPE_CHECKING:
+    from smtsem.kernel.loops.summary import TargetLoop
+
+StopKind = Literal["declined", "cutoff", "empty", "invalid"]
+
+
+def encloses(outer: str, inner: str) -> bool:
+    """A scope is empty, or the name of a summarised loop, which extends that of the loop around it."""
+    return not outer or inner == outer or inner.startswith(f"{outer}.")
 
 
 class Event(NamedTuple):
@@ -31,7 +42,7 @@ class Stop(NamedTuple):
     invalid: the choice named `why` broke its own condition, so this is no run at all.
     """
 
-    kind: Literal["declined", "cutoff", "empty", "invalid"]
+    kind: StopKind
     cond: Term
     why: str
     loc: Location | None
@@ -50,6 +61,23 @@ class NanKey:
     swapped: bool = field(compare=False)
 
 
+class ChoiceKind(NamedTuple):
+    what: str
+    width: int
+    each: bool
+    """Each lane chooses for itself."""
+    detail: tuple[Hashable, ...] = ()
+
+
+class ChoiceSite(NamedTuple):
+    """A choice that is about to be made. `default` is one of the values that it can take."""
+
+    name: str
+    kind: ChoiceKind
+    key: Hashable
+    default: Term
+
+
 class Choice(NamedTuple):
     """One dynamic choice. Choices of one `kind` can stand in for each other; an equal `key` suggests that they should.
 
@@ -57,7 +85,7 @@ class Choice(NamedTuple):
     """
 
     name: str
-    kind: tuple[Hashable, ...]
+    kind: ChoiceKind
     key: Hashable
     value: Term
     outcome: Term
@@ -71,14 +99,19 @@ class Choice(NamedTuple):
 
 @dataclass(slots=True)
 class Behaviour:
-    """Terms in `ub`, `doubts`, `returned` and events range over the own lane; the others hold for the whole wave."""
+    """All that execution has found or counted so far.
+
+    Terms in `ub`, `doubts`, `returned` and events range over the own lane; the others hold for the whole wave.
+    """
 
     alive: Term
     """The run has got this far: it has not stopped, and summarised loops have ended."""
     memory: Memory
+    skipped: Term
+    """How many observations of each lane the summaries of loops have left out."""
     ub: list[Term] = field(default_factory=list)
     facts: list[Term] = field(default_factory=list)
-    """True in every world that counts."""
+    """What may be assumed: preconditions, loop invariants, and what holds when a loop has ended."""
     stops: list[Stop] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
@@ -89,10 +122,28 @@ class Behaviour:
     log: list[Entry] = field(default_factory=list)
     """The accesses to memory, and what orders them."""
     returned: tuple[Val, ...] = ()
+    symbols: dict[str, str] = field(default_factory=dict)
+    """The name of each symbol that execution has made up, and the scope in which it has a value."""
+    visits: dict[str, int] = field(default_factory=dict)
+    """How often execution has come to each place that makes up a symbol."""
+    values: int = 0
+    """How many values could have been merged."""
+    loops: int = 0
+    """How many loops have been named."""
+    summaries: list[TargetLoop] = field(default_factory=list)
+    """In the target: the loops that have been summarised."""
+    partners: list[str] = field(default_factory=list)
+    """In the source: the names of the target's loops that it has run in lock step with."""
+    hangs: int = 0
+    """In the source: how many of those may never end."""
 
     @staticmethod
     def start(g: Graph) -> Behaviour:
-        return Behaviour(g.true, Memory(g.const(32, 0)))
+        return Behaviour(g.true, Memory(g.const(32, 0)), g.const(32, 0))
+
+    def is_defined(self, g: Graph) -> Term:
+        """The run has got this far without UB."""
+        return g.and_(self.alive, g.not_(g.any(g.or_(*self.ub))))
 
     def shown(self) -> list[Val]:
         """The values that the side returns, passes to observations and stores."""
@@ -106,14 +157,9 @@ class Behaviour:
         return found + [part for value in self.shown() for part in value]
 
     def copy(self) -> Behaviour:
-        return replace(
-            self,
-            ub=self.ub[:],
-            facts=self.facts[:],
-            stops=self.stops[:],
-            events=self.events[:],
-            choices=self.choices[:],
-            approximations=self.approximations[:],
-            doubts=self.doubts[:],
-            log=self.log[:],
-        )
+        """One that later execution does not change. What the lists and dictionaries hold is immutable."""
+        copied = copy(self)
+        for each in fields(self):
+            if isinstance(value := getattr(self, each.name), list | dict):
+                setattr(copied, each.name, value.copy())
+        return copied

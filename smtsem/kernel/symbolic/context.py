@@ -13,11 +13,14 @@ from smtsem.ir import nodes as n
 from smtsem.ir.memory import cell_size
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import MAX_LANES
+from smtsem.kernel.symbolic.memory import UNINITIALISED
 from smtsem.kernel.symbolic.scalars import Val
-from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.symbolic.unrolling import Unroll
+from smtsem.kernel.terms.graph import WAVE_SIZE, Graph
 from smtsem.kernel.terms.term import Term
 
 PREFIX_LENGTH = "active lanes"
+PRECONDITION_ITERATIONS = 16
 
 
 class OutOfTime(Exception):
@@ -65,13 +68,12 @@ class Context:
         self.problem = problem
         self.deadline = deadline
         self.g = g = Graph(problem.lanes, simplify=simplify)
+        g.zeros = frozenset(map(names.poison_of, problem.never_poison))
         self.entry: Term = g.true
         if problem.active == "any":
             self.entry = g.apply(names.ACTIVE, 1, g.lane())
         elif problem.active == "prefix":
-            self.entry = g.ult(g.lane(), g.zext(g.apply(PREFIX_LENGTH, 8), 32))
-        self.sane = g.and_(g.any(self.entry), g.ult(g.const(32, 0), g.size), g.ult(g.size, g.const(32, MAX_LANES + 1)))
-        """There is a wave, and some lane of it is active."""
+            self.entry = g.ult(g.lane(), g.zext(g.apply(PREFIX_LENGTH, g.count_bits), 32))
         self.inputs: list[Val] = []
         for input_ in problem.inputs:
             place = () if input_.uniform else (g.lane(),)
@@ -85,6 +87,31 @@ class Context:
         if function not in self._live:
             self._live[function] = flow.live_in(function.body)
         return self._live[function]
+
+    @cached_property
+    def admissible(self) -> Term:
+        """There is a wave with an active lane, and the precondition holds.
+
+        A world in which the precondition's loops outrun their bound is let in, which only makes a proof harder.
+        """
+        from smtsem.kernel.symbolic.executor import Executor
+
+        g, precondition = self.g, self.problem.precondition
+        sized = g.ult(g.const(32, 0), g.size), g.ult(g.size, g.const(32, (g.lanes or MAX_LANES) + 1))
+        wave = g.and_(g.any(self.entry), *sized)
+        if precondition is None:
+            return wave
+        run = Executor(self, "source", Unroll(PRECONDITION_ITERATIONS)).run(precondition)
+        return g.and_(wave, *run.facts, g.not_(g.any(g.or_(*run.ub))))
+
+    def is_world(self, name: str) -> bool:
+        """Whether the symbol of this name has its value before either side runs."""
+        return name in self._input_names or names.is_shared(name) or name.startswith(UNINITIALISED)
+
+    @cached_property
+    def _input_names(self) -> set[str]:
+        leaves = [name for input_ in self.problem.inputs for name, _ in input_.leaves]
+        return {names.ACTIVE, PREFIX_LENGTH, WAVE_SIZE, *leaves, *map(names.poison_of, leaves)}
 
     @cached_property
     def cell_bits(self) -> int:

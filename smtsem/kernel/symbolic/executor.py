@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from smtsem.errors import Location
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.types import part_widths
 from smtsem.kernel.symbolic import accesses, instructions
-from smtsem.kernel.symbolic.behaviour import Behaviour, Stop
+from smtsem.kernel.symbolic.behaviour import Behaviour, ChoiceSite, Stop, StopKind
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.paths import Guard, Path, join
 from smtsem.kernel.symbolic.scalars import Val
+from smtsem.kernel.symbolic.unrolling import Unroll, unroll
 from smtsem.kernel.terms.term import Term
 
 RETURNED = -1
 """The label at which lanes wait once they have returned."""
 
-Chooser = Callable[[tuple[Hashable, ...], Hashable, str, Term], Term]
-"""Fixes a choice of the source, given its kind, key and scope and a default."""
-
-Watch = Callable[["Executor", Val], Val]
-"""Sees each value that the user's own code computes, and may put an equal one in its place."""
+Side = Literal["source", "target"]
 
 
 @dataclass(slots=True)
@@ -37,23 +34,26 @@ class Frame:
     results: list[n.Var] = field(default_factory=list)
 
 
-class Executor:
-    """`loops` runs a loop at whose header lanes wait. Without a `chooser`, each choice is a symbol of its own."""
+class State(NamedTuple):
+    """All that executing a region of a frame changes."""
 
-    def __init__(
-        self,
-        context: Context,
-        side: Literal["source", "target"],
-        loops: Callable[[Executor, Frame, n.Loop], object],
-        chooser: Chooser | None = None,
-        watch: Watch | None = None,
-    ) -> None:
+    behaviour: Behaviour
+    pending: dict[int, list[Path]]
+
+    def copy(self) -> State:
+        return State(self.behaviour.copy(), {label: paths[:] for label, paths in self.pending.items()})
+
+
+class Executor:
+    """Unrolls each loop, and makes a symbol of each choice. `PlannedExecutor` does what a proof plan says instead."""
+
+    def __init__(self, context: Context, side: Side, unroll: Unroll) -> None:
         self.context = context
         self.g = g = context.g
         self.side = side
-        self.loops = loops
-        self.chooser = chooser
-        self.watch = watch
+        self.unroll = unroll
+        self.merging = False
+        """Pass each value that the user's own code computes through `merge`."""
         self.behaviour = Behaviour.start(g)
         self.mask = context.entry
         self.enclosing: Term | None = None
@@ -65,12 +65,39 @@ class Executor:
         self.folds = 0
         """How many folds are open, each with a lane variable of its own."""
         self.scope = ""
-        """The innermost summarised loop. Its name extends that of the loop around it, by a dot and a number."""
-        self.skipped: Term = g.const(32, 0)
-        """The observations of each lane that summarised loops have left out."""
-        self.symbols: list[str] = []
-        """The names of all that was made up for one dynamic instance."""
-        self.undefs: Counter[str] = Counter()
+        """The innermost summarised loop."""
+
+    def choose(self, site: ChoiceSite) -> Term:
+        return self.symbol(site.name, site.kind.width, each=site.kind.each)
+
+    def merge(self, value: Val) -> Val:
+        return value
+
+    def loop(self, frame: Frame, loop: n.Loop) -> None:
+        """Runs a loop at whose header lanes wait."""
+        unroll(self, frame, loop, self.unroll)
+
+    def snapshot(self, frame: Frame) -> State:
+        return State(self.behaviour, frame.pending).copy()
+
+    def restore(self, frame: Frame, state: State) -> None:
+        self.behaviour, frame.pending = state.copy()
+
+    @contextmanager
+    def inside(self, scope: str) -> Iterator[None]:
+        outer, self.scope = self.scope, scope
+        try:
+            yield
+        finally:
+            self.scope = outer
+
+    @contextmanager
+    def within_trail(self, step: int) -> Iterator[None]:
+        self.trail.append(step)
+        try:
+            yield
+        finally:
+            self.trail.pop()
 
     def run(self, function: n.Function, inputs: Sequence[Val] | None = None) -> Behaviour:
         self.behaviour.returned = self.call(function, inputs or self.context.inputs)
@@ -97,7 +124,7 @@ class Executor:
         for node in nodes:
             if isinstance(node, n.Loop):
                 if node.header.label in frame.pending:
-                    self.loops(self, frame, node)
+                    self.loop(frame, node)
             elif (path := self.take(frame, node.label)) is not None:
                 self.block(frame, node, path)
 
@@ -111,10 +138,10 @@ class Executor:
         self.context.deadline.left()
         self.mask, self.env = path.guard.mask, dict(path.env)
         # Inside a whole-wave computation or a fold, the mask does not say where a value matters.
-        watch = None if frame.function.library or self.enclosing or self.folds else self.watch
-        if watch:
-            self.env |= {var: watch(self, value) for var, value in self.env.items() if value.bits.op == "ite"}
-        self.execute(block.instrs, watch)
+        merging = self.merging and not (frame.function.library or self.enclosing or self.folds)
+        if merging:
+            self.env |= {var: self.merge(value) for var, value in self.env.items() if value.bits.op == "ite"}
+        self.execute(block.instrs, merging=merging)
         accesses.record(self, end)
         if isinstance(end, n.Jump):
             self._follow(frame, path.guard, end.edge)
@@ -138,13 +165,13 @@ class Executor:
         env = {var: value for var, value in self.env.items() if var in live} | moved
         frame.pending.setdefault(edge.target, []).append(Path(guard, env))
 
-    def execute(self, instrs: Sequence[n.Instr], watch: Watch | None = None) -> None:
+    def execute(self, instrs: Sequence[n.Instr], *, merging: bool = False) -> None:
         for instr in instrs:
             accesses.record(self, instr)
             instructions.execute(self, instr)
-            if watch and not isinstance(instr, n.Whole):
+            if merging and not isinstance(instr, n.Whole):
                 for var in flow.results(instr):
-                    self.env[var] = watch(self, self.env[var])
+                    self.env[var] = self.merge(self.env[var])
 
     def get(self, operand: n.Operand) -> Val:
         if isinstance(operand, n.Var):
@@ -163,9 +190,7 @@ class Executor:
             assert not ub.free >> 1, "a fold's body has no effects"
             self.behaviour.ub.append(ub)
 
-    def stop_if(
-        self, kind: Literal["declined", "cutoff", "empty", "invalid"], cond: Term, why: str, loc: Location | None
-    ) -> None:
+    def stop_if(self, kind: StopKind, cond: Term, why: str, loc: Location | None) -> None:
         """Ends the run if `cond` holds in some active lane."""
         g, behaviour = self.g, self.behaviour
         happens = g.any(self.where(cond))
@@ -175,12 +200,29 @@ class Executor:
             behaviour.stops.append(Stop(kind, reached, why, loc))
             behaviour.alive = g.and_(behaviour.alive, g.not_(happens))
 
-    def symbol(self, name: str, width: int, *, each: bool) -> Term:
-        self.symbols.append(name)
-        return self.g.apply(name, width, *([self.g.lane()] if each else []))
+    def declare(self, *symbols: str) -> None:
+        self.behaviour.symbols.update(dict.fromkeys(symbols, self.scope))
 
-    def choice_name(self, instr: n.Instr) -> str:
-        return names.choice(self.side, [*self.trail, instr.site]) + (f" in {self.scope}" if self.scope else "")
+    def symbol(self, name: str, width: int, *, each: bool) -> Term:
+        self.declare(name)
+        return self.g.apply(name, width, self.g.lane()) if each else self.g.apply(name, width)
+
+    def visit(self, place: str) -> int:
+        """Counts a visit to `place`, and says which one it is."""
+        visits = self.behaviour.visits
+        visits[place] = visits.get(place, 0) + 1
+        return visits[place]
+
+    def name_choice(self, instr: n.Instr, part: str = "") -> str:
+        """The name that the interpreter uses too. A choice that a loop rule repeats under one trail gets a new one."""
+        name = names.choice(self.side, [*self.trail, instr.site]) + (f" in {self.scope}" if self.scope else "") + part
+        return name if (visit := self.visit(name)) == 1 else f"{name} #{visit}"
+
+    def name_loop(self) -> str:
+        """A new name for a loop that execution has come to, which is also the scope of its generic iteration."""
+        self.behaviour.loops += 1
+        own = f"{self.side} loop {self.behaviour.loops}"
+        return f"{self.scope}.{own}" if self.scope else own
 
     def exited(self) -> Term:
         g, top = self.g, self.frames[0]

@@ -14,7 +14,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.memory import PRIVATE
 from smtsem.kernel.symbolic import memory, scalars
-from smtsem.kernel.symbolic.behaviour import Choice, Event, NanKey
+from smtsem.kernel.symbolic.behaviour import Choice, ChoiceKind, ChoiceSite, Event, NanKey
 from smtsem.kernel.symbolic.scalars import Val, holds
 from smtsem.kernel.terms import constants, floats
 from smtsem.kernel.terms.algebra import IDEMPOTENT
@@ -144,9 +144,12 @@ def _pick(
     x: Executor, instr: n.Instr, kind: tuple[Hashable, ...], key: Hashable, default: Term, *, each: bool, part: str = ""
 ) -> Term:
     """A choice among all values of `default`'s width."""
-    name, kind = x.choice_name(instr) + part, (*kind, default.width, each)
-    value = x.chooser(kind, key, x.scope, default) if x.chooser else x.symbol(name, default.width, each=each)
-    x.behaviour.choices.append(Choice(name, kind, key, value, value, x.scope))
+    what, *detail = kind
+    site = ChoiceSite(
+        x.name_choice(instr, part), ChoiceKind(str(what), default.width, each, tuple(detail)), key, default
+    )
+    value = x.choose(site)
+    x.behaviour.choices.append(Choice(site.name, site.kind, key, value, value, x.scope))
     return value
 
 
@@ -164,8 +167,7 @@ def _undef(x: Executor, instr: n.Undef) -> Val:
     x.behaviour.approximations.append("undef")
     if instr.key in x.context.matched_undefs:
         place = f"{instr.key} i{width} in {x.scope}"
-        x.undefs[place] += 1
-        name = f"undef {place} #{x.undefs[place]}"
+        name = f"undef {place} #{x.visit(place)}"
         return Val(x.symbol(name, width, each=True), x.symbol(names.poison_of(name), 1, each=True))
     if x.side == "target":
         return Val(g.const(width, 0), g.true)
@@ -226,7 +228,7 @@ def _choose_value(x: Executor, instr: n.Choose) -> Term:
     g = x.g
     key = instr.loc and (instr.loc.source.name, instr.loc.line, instr.loc.column)
     value = _pick(x, instr, ("value",), key, g.const(instr.dest.width, 0), each=instr.each)
-    x.stop_if("invalid", g.not_(_allowed(x, instr, value)), x.choice_name(instr), instr.loc)
+    x.stop_if("invalid", g.not_(_allowed(x, instr, value)), x.behaviour.choices[-1].name, instr.loc)
     return value
 
 
@@ -234,7 +236,7 @@ def position(x: Executor) -> Term:
     """How many observations the own lane has made."""
     g = x.g
     made = [g.true if g.and_(x.mask, event.mask) is x.mask else event.mask for event in x.behaviour.events]
-    return g.op("add", x.skipped, *[g.zext(mask, 32) for mask in made if g.and_(x.mask, mask) is not g.false])
+    return g.op("add", x.behaviour.skipped, *[g.zext(mask, 32) for mask in made if g.and_(x.mask, mask) is not g.false])
 
 
 def _observe(x: Executor, instr: n.Observe) -> None:

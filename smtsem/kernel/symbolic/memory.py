@@ -11,6 +11,8 @@ from smtsem.kernel.symbolic.scalars import Val, not_refined, select
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term, subterms
 
+UNINITIALISED = "uninitialised memory"
+
 
 class Write(NamedTuple):
     """The lanes of `mask` store one cell each. `wins` is their choice of who prevails at one address."""
@@ -59,7 +61,7 @@ def load(g: Graph, memory: Memory, origin: Term, address: Term, width: int) -> t
     """One cell, and whether the wave itself has stored it since it was last reset."""
     private = within(g, origin, PRIVATE)
     initial = _contents(g, names.MEMORY, width, g.const(32, 0), address)
-    value = select(g, private, _contents(g, "uninitialised memory", width, g.lane(), address), initial)
+    value = select(g, private, _contents(g, UNINITIALISED, width, g.lane(), address), initial)
     stored = g.false
     for step in memory.history:
         if isinstance(step, Reset):
@@ -97,13 +99,13 @@ def _visible(g: Graph, memory: Memory, regions: int) -> list[Write | Reset]:
     ]
 
 
-def differs(g: Graph, source: Memory, target: Memory, *, final: bool, stepwise: bool) -> Term:
+def differs(g: Graph, source: Memory, target: Memory, *, final: bool, stepwise: bool, dead: int = 0) -> Term:
     """Whether the target's memory fails to refine the source's, where other code can see it or, if `final`, at all.
 
     `stepwise` compares the histories store by store as far as they are alike, and what lies between on its own, over
-    any contents. That is easier, and holds whenever the real thing does.
+    any contents. That is easier, and holds whenever the real thing does. The regions in `dead` are left out.
     """
-    regions = PUBLIC | RESTRICTED if final else PUBLIC
+    regions = (PUBLIC | RESTRICTED if final else PUBLIC) & ~dead
     ours, theirs = _visible(g, source, regions), _visible(g, target, regions)
     if ours == theirs or not any(map(_stored_bits, ours + theirs)):
         return g.false

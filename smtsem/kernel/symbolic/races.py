@@ -19,6 +19,7 @@ from smtsem.ir import names
 from smtsem.ir import nodes as n
 from smtsem.ir.memory import PRIVATE, PUBLIC
 from smtsem.kernel.symbolic.accesses import Access, Demand, Entry, Order
+from smtsem.kernel.symbolic.behaviour import encloses
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.memory import within
 from smtsem.kernel.terms.substitute import substitute
@@ -51,15 +52,11 @@ def _syncs(log: Sequence[Entry]) -> list[int]:
     return [index for index, entry in enumerate(log) if isinstance(entry.instr, n.Sync)]
 
 
-def _encloses(outer: str, inner: str) -> bool:
-    return not outer or inner == outer or inner.startswith(f"{outer}.")
-
-
 def _intervals(log: Sequence[Entry], barriers: Sequence[int]) -> Iterator[Interval]:
     scopes, count = {log[index].scope for index in barriers}, 0
     for index, entry in enumerate(log):
         scope = entry.scope
-        while scope and not any(_encloses(scope, inner) for inner in scopes):
+        while scope and not any(encloses(scope, inner) for inner in scopes):
             scope = scope.rpartition(".")[0]
         yield count, scope
         count += count < len(barriers) and barriers[count] == index
@@ -150,7 +147,7 @@ class _Logs:
         if isinstance(access.instr, n.Load) and not self.context.problem.sharing.race_free:
             # A use in a loop that the load is outside of may be in another iteration than the one that races.
             demands = self.demands[access.instr]
-            used = g.or_(*[each.mask if _encloses(each.scope, access.scope) else g.true for each in demands])
+            used = g.or_(*[each.mask if encloses(each.scope, access.scope) else g.true for each in demands])
         return g.and_(used, g.not_(g.and_(self.barriers_kept, covered)), self._hit(access))
 
     def added_races(self) -> Iterator[Term]:
@@ -173,7 +170,7 @@ class _Logs:
 
         found = [self._race(ours, is_new, self._by_other, surely=True)]
         for scope in dict.fromkeys(loop for each in ours for loop in _loops_around(each.scope)):
-            body = [each for each in ours if _encloses(scope, each.scope)]
+            body = [each for each in ours if encloses(scope, each.scope)]
             again = self._another_iteration(body)
             copies = set(map(id, again))
 

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, NamedTuple
+
 from smtsem.ir import nodes as n
-from smtsem.kernel.symbolic.executor import Executor, Frame
 from smtsem.kernel.symbolic.paths import Path
+
+if TYPE_CHECKING:
+    from smtsem.kernel.symbolic.executor import Executor, Frame
 
 FREE_ITERATIONS = 130
 
 
-def unroll(x: Executor, frame: Frame, loop: n.Loop, bound: int, *, strict: bool = False) -> bool:
-    """Stops the run, and returns False, if some lane may want more than `bound` iterations.
+class Unroll(NamedTuple):
+    """Follow at most `bound` iterations.
 
     Unless `strict`, an iteration that no lane can leave hardly counts: a loop with constant limits just runs.
     """
+
+    bound: int
+    strict: bool = False
+
+
+def unroll(x: Executor, frame: Frame, loop: n.Loop, limit: Unroll) -> bool:
+    """Stops the run, and returns False, if some lane may want more iterations than the limit allows."""
+    bound, strict = limit
     header = loop.header.label
     iteration = spent = 0
     last: Path | None = None
@@ -26,8 +38,7 @@ def unroll(x: Executor, frame: Frame, loop: n.Loop, bound: int, *, strict: bool 
             x.stop_if("cutoff", x.g.true, "", loop.header.end.loc)
             return False
         frame.pending[header] = [path]
-        x.trail.append(iteration)
-        x.region(frame, loop.body)
-        x.trail.pop()
+        with x.within_trail(iteration):
+            x.region(frame, loop.body)
         iteration, last = iteration + 1, path
     return True

@@ -42,8 +42,12 @@ class Graph:
 
     def __init__(self, lanes: int | None, *, simplify: bool = True, limit: int = 12) -> None:
         self.lanes = lanes
+        self.count_bits = max(lanes or 0, MAX_LANES).bit_length()
+        """Enough for any number of lanes."""
         self.simplify = simplify
         self.limit = limit
+        self.zeros: frozenset[str] = frozenset()
+        """The functions that are 0 in every world."""
         self.used: set[str] = set()
         """The rules and normal forms that have changed a term."""
         self._nodes: dict[tuple[str, tuple[Term, ...], int, Any], Term] = {}
@@ -54,6 +58,11 @@ class Graph:
 
     def __len__(self) -> int:
         return len(self._nodes) + len(self._constants)
+
+    def owns(self, term: Term) -> bool:
+        if term.op == "const":
+            return self._constants.get((term.width, term.data)) is term
+        return self._nodes.get((term.op, term.args, term.width, term.data)) is term
 
     def const(self, width: int, value: int) -> Term:
         key = (width, value & ((1 << width) - 1))
@@ -118,7 +127,7 @@ class Graph:
         return self.make(term.op, tuple(args), term.width, term.data)
 
     def apply(self, name: str, width: int, *args: Term) -> Term:
-        return self.node("apply", args, width, name)
+        return self.const(width, 0) if name in self.zeros else self.node("apply", args, width, name)
 
     def op(self, op: str, *args: Term) -> Term:
         """An operator whose width follows from its arguments."""

@@ -5,14 +5,12 @@ This is not a normal form of the graph, because a reduction that is written out 
 
 from __future__ import annotations
 
-from smtsem.ir.types import MAX_LANES
 from smtsem.kernel.terms import constants
 from smtsem.kernel.terms.algebra import IDEMPOTENT
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term, subterms
 
 DEPTH = 4
-_COUNT_BITS = MAX_LANES.bit_length()
 
 
 def distribute(g: Graph, formula: Term) -> Term:
@@ -40,7 +38,7 @@ def _counts_a_ballot(term: Term) -> bool:
 
 
 def _count(g: Graph, flag: Term, variable: int, width: int) -> Term:
-    return g.zext(g.fold("add", g.zext(flag, _COUNT_BITS), variable), width)
+    return g.zext(g.fold("add", g.zext(flag, g.count_bits), variable), width)
 
 
 class _Fold:

@@ -17,7 +17,8 @@ def substitute(g: Graph, term: Term, replacements: Mapping[Term, Term]) -> Term:
         if current not in done:
             if current.id < oldest or not current.args:
                 return current
-            done[current] = g.rebuild(current, [visit(arg) for arg in current.args])
+            args = tuple([visit(arg) for arg in current.args])
+            done[current] = current if args == current.args else g.rebuild(current, args)
         return done[current]
 
     return visit(term)

@@ -1,1 +1,1 @@
-"""Loops without a bound: proofs about one arbitrary iteration. Nothing here can refute."""
+"""Proposes the loop part of a plan: partners, invariants and ranking functions. Nothing here can refute."""

@@ -1,37 +1,79 @@
-"""A waterfall that the whole wave runs until no lane is waiting, be that told by flags or by a mask of lanes.
-
-The loop ends because the set of waiting lanes shrinks. A variable that a lane must assign in order to stop waiting has,
-behind the loop, the value of its last assignment.
-"""
+"""Recognises a waterfall that runs until no lane is waiting, and guesses its invariants and its results."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 
-from smtsem.ir import nodes as n
-from smtsem.kernel.symbolic.behaviour import Behaviour
-from smtsem.kernel.symbolic.executor import Executor
-from smtsem.kernel.symbolic.paths import Path
-from smtsem.kernel.symbolic.scalars import Val
+from smtsem.kernel.loops import iteration, summary, worklist
+from smtsem.kernel.loops.iteration import Iteration
+from smtsem.kernel.loops.worklist import Waiting
+from smtsem.kernel.plan import LastAssignment, Part, Worklist
+from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.substitute import given, substitute
+from smtsem.kernel.terms.substitute import substitute
 from smtsem.kernel.terms.term import Term, subterms
-from smtsem.search.loops.iteration import Iteration, assigned
-from smtsem.search.loops.leaving import LastIteration
+from smtsem.search.loops.houdini import houdini
 from smtsem.search.prover import Prover
 
 
-def settle(x: Executor, prover: Prover, it: Iteration) -> Term:
-    """If the loop is of this kind, notes that it ends and what it yields. Returns what then holds behind it."""
-    g, step = x.g, it.step
-    if it.shape.divergent or not step.again or len(step.exits) != 1:
-        return g.true
-    worklist, tested = _Worklist(x, prover, it, step.again), set(subterms([step.stays(g)]))
-    for symbol, waiting in worklist.candidates.items():
-        if symbol in tested and worklist.ends(waiting):
-            it.ends = True
-            return worklist.results(waiting)
-    return g.true
+def propose(x: PlannedExecutor, prover: Prover, it: Iteration) -> tuple[tuple[Term, ...], Worklist] | None:
+    """Invariants, and the set of waiting lanes that they show to shrink."""
+    if not worklist.applies(it):
+        return None
+    g, quickly = x.g, partial(prover.proves, quick=True)
+    flags, tested = dict(_flags(g, it)), set(subterms([it.step.stays(x.g)]))
+    for symbol, waiting in flags.items():
+        if symbol not in tested or not quickly(Waiting(x, it, waiting, g.true).all_at_first()):
+            continue
+        invariants = houdini(
+            [g.all(term) for term in _invariants(g, it, flags, waiting) if x.admits(term, 1, state=it.first)],
+            lambda guess: quickly(summary.initiation(x, it, guess)),
+            lambda kept: lambda guess: quickly(summary.consecution(x, it, guess, kept)),
+        )
+        assert invariants is not None
+        lemmas = Waiting(x, it, waiting, iteration.holds_in(g, it.mask, invariants))
+        if prover.proves(lemmas.shrinks()):
+            results = [result for result in _results(g, it) if prover.proves(lemmas.assigns(result))]
+            return tuple(invariants), Worklist(waiting, tuple(results))
+    return None
+
+
+def _flags(g: Graph, it: Iteration) -> Iterator[tuple[Term, Term]]:
+    """State symbols, each with the way in which it could say that the own lane is waiting."""
+    first, next_ = it.first, it.next
+    for symbol in [it.state[var].bits for var, part in it.shape.spread if part is Part.BITS]:
+        if symbol.free and _is_flag(g, next_[symbol], symbol):
+            yield symbol, g.eq(g.extract(symbol, 0, 1), g.extract(first[symbol], 0, 1))
+        elif not symbol.free and symbol.width > 1 and _has_ballot(next_[symbol]):
+            yield symbol, g.not_(_own_bit(g, symbol)) if first[symbol].max == 0 else _own_bit(g, symbol)
+
+
+def _invariants(g: Graph, it: Iteration, flags: dict[Term, Term], waiting: Term) -> Iterator[Term]:
+    """Each is to hold in every lane of the wave, active or not."""
+    outside = g.not_(it.mask)
+    yield g.any(g.and_(it.mask, waiting))
+    # The test that the next state passed is one that the present state passed before.
+    yield substitute(g, it.step.stays(g), {new: old for old, new in it.next.items() if new.op != "const"})
+    yield from [g.or_(outside, g.not_(it.state[var].poison)) for var, part in it.shape.spread if part is Part.POISON]
+    for symbol, other in flags.items():
+        yield g.or_(outside, g.eq(other, waiting))
+        if symbol.free:
+            yield g.or_(outside, g.eq(symbol, g.zext(g.extract(symbol, 0, 1), symbol.width)))
+        else:
+            yield g.or_(it.mask, g.not_(_own_bit(g, symbol)))
+            yield g.equals(g.op("lshr", symbol, g.zext(g.size, symbol.width)), 0)
+
+
+def _results(g: Graph, it: Iteration) -> Iterator[LastAssignment]:
+    """Variables that only some iterations assign, and that the loop yields from before or after its last one."""
+    assert it.step.again
+    (way_out,) = it.step.exits.values()
+    yielded = set(way_out.env.values())
+    for var, old in it.state.items():
+        new = it.step.again.env[var]
+        if iteration.assigned(g, new.bits, old.bits).op != "const":
+            yield from [LastAssignment(var, value is new) for value in (old, new) if value in yielded]
 
 
 def _own_bit(g: Graph, mask: Term) -> Term:
@@ -39,7 +81,7 @@ def _own_bit(g: Graph, mask: Term) -> Term:
 
 
 def _has_ballot(term: Term) -> bool:
-    return any(each.op == "fold" and each.data[0] == "gather" for each in subterms([term]))
+    return any(each.op == "fold" and each.data.op == "gather" for each in subterms([term]))
 
 
 def _is_flag(g: Graph, new: Term, old: Term) -> bool:
@@ -49,109 +91,3 @@ def _is_flag(g: Graph, new: Term, old: Term) -> bool:
         if term in arms and term.op == "ite":
             arms = (arms - {term}) | {*term.args[1:]}
     return all(arm is old or arm.width == 1 or g.extract(arm, 0, 1).op == "const" for arm in arms)
-
-
-class _Worklist:
-    def __init__(self, x: Executor, prover: Prover, it: Iteration, again: Path) -> None:
-        self.x = x
-        self.g = x.g
-        self.prover = prover
-        self.it = it
-        self.again = again
-        self.first, self.next = self._parts(it.entry.env), self._parts(again.env)
-        self.invariant = x.g.true
-        self.candidates = dict(self._candidates())
-        """For some symbols of the state, the way in which they could say that the own lane is waiting."""
-
-    def _parts(self, env: Mapping[n.Var, Val]) -> dict[Term, Term]:
-        """What each symbol of the state stands for in `env`."""
-        return {self.it.state[var][part]: env[var][part] for var, part in self.it.shape.spread}
-
-    def _candidates(self) -> Iterator[tuple[Term, Term]]:
-        g = self.g
-        for symbol in [self.it.state[var].bits for var, part in self.it.shape.spread if part == 0]:
-            first = self.first[symbol]
-            if symbol.free and _is_flag(g, self.next[symbol], symbol):
-                yield symbol, g.eq(g.extract(symbol, 0, 1), g.extract(first, 0, 1))
-            elif not symbol.free and symbol.width > 1 and _has_ballot(self.next[symbol]):
-                yield symbol, g.not_(_own_bit(g, symbol)) if first.max == 0 else _own_bit(g, symbol)
-
-    def _guesses(self, waiting: Term) -> Iterator[Term]:
-        """Each is to hold in every lane of the wave, at the start of each iteration."""
-        g, outside = self.g, self.g.not_(self.it.mask)
-        yield g.any(g.and_(self.it.mask, waiting))
-        # The test that the next state passed is one that the present state passed before.
-        passed = substitute(g, self.it.step.stays(g), {new: old for old, new in self.next.items() if new.op != "const"})
-        if not LastIteration(self.x, self.it, self.it.symbols - {old.data for old in self.next}).varies(passed):
-            yield passed
-        yield from [g.or_(outside, g.not_(self.it.state[var].poison)) for var, part in self.it.shape.spread if part]
-        for symbol, other in self.candidates.items():
-            yield g.or_(outside, g.eq(other, waiting))
-            if symbol.free:
-                yield g.or_(outside, g.eq(symbol, g.zext(g.extract(symbol, 0, 1), symbol.width)))
-            else:
-                yield g.or_(self.it.mask, g.not_(_own_bit(g, symbol)))
-                yield g.equals(g.op("lshr", symbol, g.zext(g.size, symbol.width)), 0)
-
-    def ends(self, waiting: Term) -> bool:
-        """Whether all lanes wait at first, and fewer after each iteration. If so, the invariant becomes a fact."""
-        g, it, stays = self.g, self.it, self.it.step.stays(self.g)
-        self.invariant = g.true
-        if not self._never("all lanes wait at first", g.and_(it.mask, g.not_(self._at_first(waiting))), it.before):
-            return False
-        kept = [
-            guess
-            for guess in dict.fromkeys(self._guesses(waiting))
-            if self._never("the loop invariant holds on entry", g.not_(self._at_first(guess)), it.before)
-        ]
-        while self.invariant is not (invariant := g.all(g.and_(*kept))):
-            self.invariant, name = invariant, "the loop invariant holds after an iteration"
-            kept = [guess for guess in kept if self._never(name, g.and_(stays, g.not_(self._then(guess))), it.after)]
-        returns, served = g.and_(it.mask, self._then(waiting), g.not_(waiting)), self._served(waiting)
-        if not self._never(
-            "fewer lanes wait", g.and_(stays, g.or_(returns, g.not_(g.any(served)))), it.after, quick=False
-        ):
-            return False
-        fact = g.or_(g.not_(self._runs(it.before)), self.invariant)
-        self.x.behaviour.facts.append(fact)
-        it.after.facts.append(fact)
-        return True
-
-    def results(self, waiting: Term) -> Term:
-        g, it, facts = self.g, self.it, []
-        ((label, way_out),) = it.step.exits.items()
-        env, stays = dict(way_out.env), it.step.stays(g)
-        for var, old in it.state.items():
-            new = self.again.env[var]
-            if (assigns := assigned(g, new.bits, old.bits)).op == "const":
-                continue
-            # The loop yields the value from before its last iteration, or from after it.
-            for result, counts, left in ((old, stays, waiting), (new, g.true, self._then(waiting))):
-                missed = g.and_(counts, g.not_(assigns), g.or_(self._served(waiting), g.ne(new.poison, old.poison)))
-                fails = g.and_(it.mask, g.or_(missed, g.and_(g.not_(stays), left)))
-                if result in env.values() and self._never("each lane assigns its result", fails, it.after, quick=False):
-                    last = LastIteration(self.x, it, it.symbols, g.and_(counts, assigns))
-                    final = last.value(Val(*[given(g, part, assigns) for part in new]))
-                    env |= {name: final for name, value in env.items() if value == result}
-                    facts.append(last.happened(g.true))
-                    last.offer_choices()
-        it.step.exits[label] = Path(way_out.guard, env)
-        return g.and_(*facts)
-
-    def _served(self, waiting: Term) -> Term:
-        return self.g.and_(self.it.mask, waiting, self.g.not_(self._then(waiting)))
-
-    def _at_first(self, term: Term) -> Term:
-        return substitute(self.g, term, self.first)
-
-    def _then(self, term: Term) -> Term:
-        return substitute(self.g, term, self.next)
-
-    def _runs(self, behaviour: Behaviour) -> Term:
-        """Some lane has come this far, and there was no UB. Only the first UB of a run has to be found."""
-        g = self.g
-        return g.and_(behaviour.alive, g.any(self.it.mask), g.not_(g.any(g.or_(*behaviour.ub))))
-
-    def _never(self, name: str, cond: Term, behaviour: Behaviour, *, quick: bool = True) -> bool:
-        g, sides = self.g, (behaviour, None) if self.x.side == "source" else (None, behaviour)
-        return self.prover.never(name, g.and_(self._runs(behaviour), self.invariant, g.any(cond)), *sides, quick=quick)

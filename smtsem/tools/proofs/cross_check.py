@@ -32,9 +32,10 @@ class _CrossChecked(Job):
             return
         unfinished = replace(result, cross_check="not finished")
         yield unfinished
-        scripts = [(obligation.name, obligation.smtlib) for obligation in outcome.obligations if obligation.smtlib]
+        obligations = outcome.proof.obligations if outcome.proof else ()
+        scripts = [(obligation.name, obligation.smtlib) for obligation in obligations if obligation.smtlib]
         asked = [style.count(len(scripts), "obligation")] * bool(scripts)
-        if len(scripts) < len(outcome.obligations):  # The simplifier left nothing to ask.
+        if len(scripts) < len(obligations):  # The simplifier left nothing to ask.
             plain = None
             for found in evidence.unsimplified(proof, self.rewrite, problem, Limits(), seconds):
                 plain = found

@@ -63,8 +63,9 @@ def bare(job: Job, problem: Problem, outcome: Outcome, result: Result) -> Proof:
         lines=tuple(sorted({loc.line for loc in places if loc and loc.source == job.reading.source})),
         conditional=problem.precondition is not None,
         calls=frozenset(function.name for function in _callees(problem)),
-        obligations=outcome.obligations,
-        rules=outcome.rules,
+        obligations=outcome.proof.obligations if outcome.proof else (),
+        steps=outcome.proof.steps if outcome.proof else frozenset(),
+        rules=outcome.proof.rules if outcome.proof else frozenset(),
     )
 
 

@@ -173,7 +173,7 @@ def _result(placed: Placed) -> dict[str, Any]:
     }
     if proof.holds:
         found["obligations"] = [
-            {"name": each.name, "method": each.method, **(script._asdict() if script else {})}
+            {"name": each.name, "method": str(each.method), **(script._asdict() if script else {})}
             for each, script in zip(proof.obligations, placed.obligations, strict=True)
         ]
         found["lemmas"] = lemmas.needed(proof.rules)

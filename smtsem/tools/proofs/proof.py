@@ -6,10 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from smtsem.driver.result import Result
-from smtsem.search.outcome import Obligation
-
-_EXACT = ("equal terms", "normal forms", "per lane")
-"""The methods whose formula is equivalent to the obligation."""
+from smtsem.kernel.check import Discharged, Step
 
 
 class Limits(NamedTuple):
@@ -44,7 +41,9 @@ class Proof(Result):
     """There is a precondition."""
     calls: frozenset[str] = frozenset()
     """The library's operations that the sides call."""
-    obligations: tuple[Obligation, ...] = ()
+    obligations: tuple[Discharged, ...] = ()
+    steps: frozenset[Step] = frozenset()
+    """What the proof took from its plan."""
     rules: frozenset[str] = frozenset()
     unsimplified: Unsimplified | None = None
     world: dict[str, Any] = field(default_factory=dict)
@@ -88,8 +87,8 @@ class Proof(Result):
             "reading": self.holds or self.verdict == "refuted",
             "encoding": self.holds or not self.exhaustive,
             "simplifier": shortcuts or not self.exhaustive,
-            "weakening": shortcuts and any(each.method not in _EXACT for each in self.obligations),
-            "decomposition": shortcuts and (len(self.obligations) > 1 or "induction" in self.method),
+            "weakening": shortcuts and any(not each.method.exact for each in self.obligations),
+            "decomposition": shortcuts and (len(self.obligations) > 1 or Step.INDUCTION in self.steps),
             "vacuity": self.verdict == "vacuous" and shortcuts,
             "interpreter": bool(self.world),
             "choices": not self.exhaustive,

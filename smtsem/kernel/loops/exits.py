@@ -5,16 +5,17 @@ from __future__ import annotations
 from functools import cache
 from itertools import permutations
 
-from smtsem.ir import names
+from smtsem.ir import flow, names
 from smtsem.ir.memory import PUBLIC
-from smtsem.kernel.symbolic.behaviour import Choice, Event, NanKey
-from smtsem.kernel.symbolic.executor import Executor, Frame
+from smtsem.kernel.loops.iteration import ELSEWHERE, Cycle, Iteration, effects_only_on_exit, havoc_effects, may_stay
+from smtsem.kernel.loops.peers import Peers
+from smtsem.kernel.symbolic.accesses import Access, Order
+from smtsem.kernel.symbolic.behaviour import Choice, ChoiceKind, Event, NanKey
+from smtsem.kernel.symbolic.executor import RETURNED, Executor, Frame
 from smtsem.kernel.symbolic.memory import Memory, Reset, Write, within
 from smtsem.kernel.symbolic.paths import Guard, Path
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.terms.term import Term, operands_of
-from smtsem.search.loops.iteration import Iteration, forget, is_parting
-from smtsem.search.loops.peers import Peers
 
 
 class LastIteration:
@@ -32,14 +33,16 @@ class LastIteration:
         self._varies: dict[Term, bool] = {}
         self._equal: list[tuple[Term, Term]] = []
         keys: dict[Term, Term] = {}
-        # A lane that leaves because a value equals something fixed takes that with it: the point of a waterfall.
+        # If a lane leaves when a == b and b is loop-invariant, then a is b in its last iteration.
         for test in operands_of("and", when):
             for a, b in (test.args, test.args[::-1]) if test.op == "eq" and self._by_lane else ():
                 if self.varies(a) and not self.varies(b):
                     self._done[a] = b
-                    self._equal += [(a, b)] if a.op not in ("apply", "at", "fold") else []
-                    keys |= {} if a.free else {a: b}
-        # Loops in step agree by having the same unknowns, which telling one of them from the keys would spoil.
+                    if a.op not in ("apply", "at", "fold"):
+                        self._equal.append((a, b))
+                    if not a.free:
+                        keys[a] = b
+        # Loops in lock step agree by sharing unknowns, so neither may replace one by a term over the keys.
         self._peers = Peers(g, it, when, keys) if keys and it.shape.solitary else None
 
     def varies(self, term: Term) -> bool:
@@ -68,7 +71,7 @@ class LastIteration:
     def offer_choices(self) -> None:
         """Lets a source without the loop follow what each lane chose. That is no use for a choice of the whole wave."""
         for choice in self.it.after.choices[len(self.it.before.choices) :]:
-            if choice.kind[-1] and choice.scope == self.it.name and choice.kind[0] != "store":
+            if choice.kind.each and choice.scope == self.it.name and choice.kind.what != "store":
                 key = self.term(choice.key) if isinstance(choice.key, Term) else choice.key
                 if isinstance(key, NanKey):
                     key = NanKey(self.term(key.result), tuple(map(self.term, key.operands)), key.swapped)
@@ -85,28 +88,28 @@ class LastIteration:
         if self._by_lane:
             # Each lane has an iteration of its own, so what looks across lanes becomes an unknown of each lane.
             if own or term.op == "fold" or (term.op == "at" and self.varies(term.args[0])):
-                told = self._peers and self._among(self._peers, term)
-                return told or x.symbol(f"{self._name} #{term.id}", term.width, each=True)
+                derived = self._peers and self._among(self._peers, term)
+                return derived or x.symbol(f"{self._name} #{term.id}", term.width, each=True)
         elif own:
-            x.symbols.append(name := f"{term.data}, last in {self.it.name}")
+            x.declare(name := f"{term.data}, last in {self.it.name}")
             return x.g.apply(name, term.width, *[self.term(arg) for arg in term.args])
         return x.g.rebuild(term, [self.term(arg) for arg in term.args])
 
     def _among(self, peers: Peers, across: Term) -> Term | None:
-        """A fold or a read of another lane, if all that it reads can be told from the keys."""
+        """A fold or a read of another lane, if all that it reads follows from the keys."""
         g = self.x.g
 
         @cache
         def visit(term: Term) -> Term | None:
             if not self.varies(term) or (term is not across and term.free <= 1):
                 return self.term(term)
-            if self._is_own(term) or (term.op == "fold" and term.data[2]):
+            if self._is_own(term) or (term.op == "fold" and term.data.format):
                 return None
             if term.op == "at" and self.varies(term.args[0]):
                 return (index := visit(term.args[1])) and peers.read(term.args[0], index, self.varies)
-            if term.op == "fold" and term.data[1] == 0:
+            if term.op == "fold" and term.data.variable == 0:
                 body = peers.read(term.args[0], g.lane(1), self.varies)
-                return body and g.fold(term.data[0], body, 1)
+                return body and g.fold(term.data.op, body, 1)
             args = list(filter(None, map(visit, term.args)))
             return g.rebuild(term, args) if len(args) == len(term.args) else None
 
@@ -120,8 +123,9 @@ def leave(x: Executor, frame: Frame, it: Iteration, symbols: set[str], invariant
         guard = entry if len(it.step.exits) == 1 else Guard(g, entry, last.term(path.guard.within(g, it.step.guard)))
         env = {var: last.value(value) for var, value in path.env.items()}
         frame.pending.setdefault(label, []).append(Path(guard, env))
-    x.skipped = it.skipped
+    behaviour.skipped = it.before.skipped
     behaviour.alive, behaviour.memory, behaviour.events = it.before.alive, it.before.memory, it.before.events[:]
+    _log_last_accesses(last)
     if it.shape.solitary and x.side == "target":
         last.offer_choices()
     if not it.shape.observes:  # each lane makes them on its way out
@@ -130,8 +134,8 @@ def leave(x: Executor, frame: Frame, it: Iteration, symbols: set[str], invariant
             behaviour.events.append(Event(event.name, last.term(event.mask), args, memory=shown))
     if not it.shape.origins:
         behaviour.memory = behaviour.memory.then(*_last_stores(last))
-    if not it.shape.origins or not is_parting(g, it):
-        forget(x, f"after {it.name}", it.shape, entry.mask)
+    if not it.shape.origins or not effects_only_on_exit(g, it):
+        havoc_effects(x, f"after {it.name}", it.shape, entry.mask)
     elif any(isinstance(step, Write) for step in it.memory_steps):
         _store_in_any_order(x, last)
     else:
@@ -139,6 +143,35 @@ def leave(x: Executor, frame: Frame, it: Iteration, symbols: set[str], invariant
         callers = [last.term(event.mask) for event in it.events if g.any(event.mask) in resets]
         behaviour.memory = _after_calls(x, it, f"after {it.name}", g.any(g.or_(*callers)))
     return last.happened(invariant)
+
+
+def _log_last_accesses(last: LastIteration) -> None:
+    """Logs accesses of each lane's last iteration as if they stood behind the loop, where the other side may have them.
+
+    The source gains such an entry for each access. The target trades one for each access that it makes only then.
+    """
+    x, it, log = last.x, last.it, last.x.behaviour.log
+    body = log[len(it.before.log) :]
+    if any(isinstance(entry, Order | Reset) for entry in (*body, *it.memory_steps)):
+        return
+    moved = [entry for entry in body if isinstance(entry, Access) and entry.scope == it.name]
+    if x.side == "target":
+        moved = [access for access in moved if access.stores and not may_stay(x.g, it, access.mask)]
+        log[len(it.before.log) :] = [entry for entry in body if entry not in moved]
+    for access in moved:
+        mask, origin, address = map(last.term, (access.mask, access.origin, access.address))
+        value, epoch = access.value and last.term(access.value), it.before.memory.epoch
+        log.append(access._replace(mask=mask, origin=origin, address=address, value=value, epoch=epoch, scope=x.scope))
+
+
+def bypassing(x: Executor, frame: Frame, cycle: Cycle) -> Term:
+    """The lanes that wait on another arm of a branch than the loop, and so may run before the loop or after it."""
+    waiting = frame.pending.keys() - {RETURNED, ELSEWHERE}
+    reached = {block.label for block in flow.blocks(cycle.nodes)}
+    for block in flow.blocks(frame.function.body) if waiting else ():
+        if block.label in reached:
+            reached.update([edge.target for edge in flow.edges(block)])
+    return x.g.or_(*[path.guard.mask for label in sorted(waiting - reached) for path in frame.pending[label]])
 
 
 def _after_calls(x: Executor, it: Iteration, name: str, happens: Term) -> Memory:
@@ -172,7 +205,9 @@ def _store_in_any_order(x: Executor, last: LastIteration) -> None:
         assert isinstance(step, Write)
         if (key := step.wins if x.side == "target" else number) not in winners:
             winners[key] = wins = x.symbol(name := f"{it.name} winner {number}", 1, each=True)
-            x.behaviour.choices.append(Choice(name, ("store", 1, True), store.address, wins, wins, x.scope))
+            x.behaviour.choices.append(
+                Choice(name, ChoiceKind("store", 1, each=True), store.address, wins, wins, x.scope)
+            )
         x.behaviour.memory = x.behaviour.memory.then(store._replace(wins=winners[key]))
     # Here a later store wins over an earlier one, but in the loop that depends on which lane left first.
     k, x.mask = g.lane(1), it.entry.guard.mask

@@ -6,22 +6,28 @@ a reduction comes out in the same normal form as a fold.
 
 from __future__ import annotations
 
-from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.types import MAX_LANES
+from smtsem.kernel.loops.iteration import ELSEWHERE, Entered, Iteration, generic_iteration, run_once
+from smtsem.kernel.plan import Inapplicable, SetBits
+from smtsem.kernel.planned import Mode, PlannedExecutor
 from smtsem.kernel.symbolic.executor import Executor, Frame
 from smtsem.kernel.symbolic.paths import Guard, Path
 from smtsem.kernel.symbolic.scalars import Val, select
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term, ones
-from smtsem.search.loops.iteration import ELSEWHERE, Cycle, Iteration, run_once
-from smtsem.search.prover import Prover
+from smtsem.kernel.vc import Claim, Lemma
 
 
-def direction(cycle: Cycle) -> str | None:
-    """The operator by which the loop would find its next bit, cttz or ctlz, if it has one."""
-    ops = {instr.op for instr in flow.walk(flow.instructions(cycle.nodes)) if isinstance(instr, n.Op)}
-    return next((op for op in ("cttz", "ctlz") if op in ops), None)
+def follow(x: PlannedExecutor, entered: Entered, name: str, plan: SetBits) -> None:
+    # The walk makes its choices anew, so the lemmas have to hold whatever is chosen.
+    with x.aside(entered.frame, Mode.EVERY_CHOICE):
+        it = generic_iteration(x, entered, name, plan.shape)
+    if not applies(it, plan.mask):
+        raise Inapplicable("the loop does not step through a uniform mask to a single exit")
+    for lemma in lemmas(x, it, plan.mask, plan.by):
+        x.require(lemma)
+    walk(x, entered.frame, it, plan.mask, plan.by)
 
 
 def _without_next(g: Graph, left: Term, by: str) -> Term:
@@ -40,24 +46,24 @@ def _from_position(g: Graph, first: Term, position: int, by: str) -> Term:
     return g.concat(g.extract(first, 0, position), top) if position else top
 
 
-def mask_variable(x: Executor, prover: Prover, it: Iteration, by: str) -> n.Var | None:
-    """The variable that starts non-zero, loses its next bit each time, and ends the loop when it has none left."""
-    g, again = x.g, it.step.again
-    if not again or it.shape.divergent or len(it.step.exits) != 1:
-        return None
-    for var, (left, _) in it.state.items():
-        first = it.entry.env[var].bits
-        if not left.free and left is not first and first.max.bit_length() <= MAX_LANES:
-            rest = _without_next(g, left, by)
-            other = g.or_(g.ne(again.env[var].bits, rest), g.eq(it.step.stays(g), g.equals(rest, 0)))
-            strays = g.and_(g.not_(g.equals(left, 0)), g.any(other))
-            known = (it.before, None) if x.side == "source" else (None, it.before)
-            empty = g.and_(it.before.alive, g.any(it.entry.guard.mask), g.equals(first, 0))
-            if prover.never("the loop walks the set bits of a mask", strays) and prover.never(
-                "that mask is not empty", empty, *known
-            ):
-                return var
-    return None
+def applies(it: Iteration, var: n.Var) -> bool:
+    if not it.step.again or it.shape.divergent or len(it.step.exits) != 1 or var not in it.state:
+        return False
+    left, first = it.state[var].bits, it.entry.env[var].bits
+    return not left.free and left is not first and first.max.bit_length() <= MAX_LANES
+
+
+def lemmas(x: PlannedExecutor, it: Iteration, var: n.Var, by: str) -> tuple[Lemma, Lemma]:
+    """`var` loses its next bit in each iteration and ends the loop when it has none left, and it starts non-zero."""
+    assert it.step.again
+    g, left = x.g, it.state[var].bits
+    rest = _without_next(g, left, by)
+    strays = g.or_(g.ne(it.step.again.env[var].bits, rest), g.eq(it.step.stays(g), g.equals(rest, 0)))
+    empty = g.and_(it.before.alive, g.any(it.entry.guard.mask), g.equals(it.entry.env[var].bits, 0))
+    return (
+        Lemma(Claim.VISITS_SET_BITS, g.and_(g.not_(g.equals(left, 0)), g.any(strays))),
+        x.lemma(Claim.MASK_NOT_EMPTY, empty, it.before),
+    )
 
 
 def walk(x: Executor, frame: Frame, it: Iteration, left: n.Var, by: str) -> None:
@@ -74,9 +80,8 @@ def walk(x: Executor, frame: Frame, it: Iteration, left: n.Var, by: str) -> None
         if (guard := Guard(g, entry, present)).mask is g.false:
             continue
         bits = _from_position(g, first, position, by)
-        x.trail.append(position)
-        step = run_once(x, frame, it.cycle, Path(guard, state | {left: Val(bits, state[left].poison)}), ELSEWHERE)
-        x.trail.pop()
+        with x.within_trail(position):
+            step = run_once(x, frame, it.cycle, Path(guard, state | {left: Val(bits, state[left].poison)}), ELSEWHERE)
         for var, value in step.exits[label].env.items() if step.exits else ():
             results[var] = select(g, present, value, results.get(var, value))
         for var, value in step.again.env.items() if step.again else ():

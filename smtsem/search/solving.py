@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from smtsem.interpreter.world import Table, World
 from smtsem.ir import names
-from smtsem.kernel.encodings.abstraction import abstract
+from smtsem.kernel.discharge import Solver
+from smtsem.kernel.encodings.instantiate import TooLarge
+from smtsem.kernel.plan import Tactic
 from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.symbolic.behaviour import Choice
-from smtsem.kernel.symbolic.context import PREFIX_LENGTH, Context
-from smtsem.search.outcome import Obligation, Options
-from smtsem.search.queries import Goal, Queries, Query, input_names
+from smtsem.kernel.symbolic.context import PREFIX_LENGTH
+from smtsem.kernel.terms.term import Term
+from smtsem.search.outcome import Options
+from smtsem.search.restrictions import Restriction, input_names
+from smtsem.search.tactics import Goal, Portfolio, Query
 
 EFFORTS = (400_000, 4_000_000, 40_000_000, 400_000_000, 4_000_000_000)
 """Z3's resource limit for each query, round by round. The first is roughly a tenth of a second."""
@@ -30,15 +35,19 @@ class _Stream:
 
 
 @dataclass
-class Search:
-    """`choices` are the target's. `before_solver` is called when normal forms have not been enough."""
+class Solving:
+    """The tactic that proves the goal goes into `discharge`, for the plan.
 
-    context: Context
+    `choices` are the target's. `before_solver` is called when normal forms have not been enough.
+    """
+
+    solver: Solver
+    discharge: dict[Term, Tactic]
     goal: Goal
     options: Options
     choices: Sequence[Choice] = ()
     before_solver: Callable[[], None] | None = None
-    proof: Query | None = None
+    proved: bool = False
     satisfiable: bool = False
     """The goal itself is, and not just an abstraction of it."""
     _streams: list[_Stream] = field(default_factory=list)
@@ -46,10 +55,12 @@ class Search:
     def is_evident(self) -> bool:
         """Whether the goal is proved already, or can be without the solver."""
         if not self._streams:
-            queries = Queries(self.context, self.goal, self.options.without)
-            self.proof, (early, late) = queries.without_solver(), queries.streams()
+            portfolio = Portfolio(self.solver, self.goal, self.options.without)
+            if tactic := portfolio.without_solver():
+                self._proved_by(tactic)
+            early, late = portfolio.streams()
             self._streams = [*map(_Stream, early), *[_Stream(found, waits=True) for found in late]]
-        return self.proof is not None
+        return self.proved
 
     def run(self, effort: int) -> Iterator[World]:
         """Follows each stream until a query is too hard for this effort. Yields candidates for a counterexample."""
@@ -64,68 +75,80 @@ class Search:
                 yield from self._ask(stream, query, script, effort)
             stuck = len(stream.undecided)
             while not self._settled and len(stream.undecided) == stuck and (fresh := next(stream.queries, None)):
-                if fresh.formula is not fresh.g.false:
-                    yield from self._ask(stream, fresh, self._script(fresh), effort)
-                elif fresh.proves:
-                    self.proof = fresh
+                if next_script := self._script(fresh):
+                    yield from self._ask(stream, fresh, next_script, effort)
         if not self._settled:
-            self.context.deadline.left()
-
-    @property
-    def may_be_proved(self) -> bool:
-        """Some query that would be a proof has been too hard so far."""
-        return not self._settled and any(query.proves for stream in self._streams for query, _ in stream.undecided)
-
-    @property
-    def _settled(self) -> bool:
-        return self.satisfiable or self.proof is not None
-
-    def _ask(self, stream: _Stream, query: Query, script: smtlib.Script, effort: int) -> Iterator[World]:
-        if self._settled:
-            return
-        suggests = self.goal.refute and query.suggests
-        asked = script if suggests else script._replace(unknowns=())
-        at_first = (True, False) if len(script.commands) < _SHORT else (True,)
-        for lazily in at_first if effort == EFFORTS[0] else (False, True):
-            answer = z3_solver.solve(asked, self.context.deadline.left(), effort, lazily=lazily)
-            if answer.status != "unknown":
-                break
-        if answer.status == "unknown":
-            stream.undecided.append((query, script))
-        elif answer.status == "unsat":
-            self.proof = query if query.proves else None
-        else:
-            self.satisfiable = query.exact
-            yield from self._worlds(query, answer.tables) if suggests else ()
-
-    def _script(self, query: Query) -> smtlib.Script:
-        formula = abstract(query.g, query.formula) if query.abstract else query.formula
-        return smtlib.write(query.g, formula, forall=self.goal.forall)
+            self.solver.context.deadline.left()
 
     def prove(self, efforts: Sequence[int]) -> bool:
         for effort in efforts:
             for _ in self.run(effort):
                 pass
-        return self.proof is not None
+        return self.proved
 
-    def obligation(self) -> Obligation:
-        assert self.proof
-        trivial = self.proof.formula is self.proof.g.false
-        return Obligation(self.goal.name, self.proof.method, None if trivial else self._script(self.proof).text)
+    @property
+    def may_be_proved(self) -> bool:
+        """Some tactic has been too hard so far."""
+        undecided = (query for stream in self._streams for query, _ in stream.undecided)
+        return not self._settled and any(isinstance(query.how, Tactic) for query in undecided)
 
-    def _worlds(self, query: Query, tables: dict[str, Table]) -> Iterator[World]:
-        problem = self.context.problem
+    @property
+    def _settled(self) -> bool:
+        return self.satisfiable or self.proved
+
+    def _proved_by(self, tactic: Tactic) -> None:
+        self.proved, self.discharge[self.goal.obligation.formula] = True, tactic
+
+    def _script(self, query: Query) -> smtlib.Script | None:
+        """None if there is nothing to ask."""
+        obligation = self.goal.obligation
+        if isinstance(query.how, Tactic):
+            g, formula = self.solver.encode(obligation, query.how)
+            if formula is not g.false:
+                return self.solver.script(obligation, query.how)
+            self._proved_by(query.how)
+            return None
+        with suppress(TooLarge):
+            g, formula = query.how.encode(self.solver.context, obligation)
+            if formula is not g.false:
+                return smtlib.write(g, formula, forall=obligation.forall)
+        return None
+
+    def _ask(self, stream: _Stream, query: Query, script: smtlib.Script, effort: int) -> Iterator[World]:
+        if self._settled:
+            return
+        how, suggests = query.how, self.goal.refute and query.suggests
+        at_first = (True, False) if len(script.commands) < _SHORT else (True,)
+        for lazily in at_first if effort == EFFORTS[0] else (False, True):
+            if isinstance(how, Tactic):
+                answer = self.solver.ask(self.goal.obligation, how, effort, lazily=lazily, model=suggests)
+            else:
+                asked = script if suggests else script._replace(unknowns=())
+                answer = z3_solver.solve(asked, self.solver.context.deadline.left(), effort, lazily=lazily)
+            if answer.status != "unknown":
+                break
+        if answer.status == "unknown":
+            stream.undecided.append((query, script))
+        elif answer.status == "sat":
+            self.satisfiable = query.exact
+            if suggests:
+                yield from self._worlds(how if isinstance(how, Restriction) else Restriction(), answer.tables)
+        elif isinstance(how, Tactic):
+            self._proved_by(how)
+
+    def _worlds(self, restriction: Restriction, tables: dict[str, Table]) -> Iterator[World]:
+        problem = self.solver.context.problem
         size = problem.lanes
         assert size
         seen = sorted({args[0] for args in tables.get(names.ACTIVE, {})})
-        if query.period:
+        if restriction.period:
             active = list(range(size))
         elif problem.active == "any":
             active = [lane for lane in seen if lane < size and tables[names.ACTIVE][lane,]] or [0]
         else:
-            prefix = query.active or tables.get(PREFIX_LENGTH, {}).get((), size)
+            prefix = restriction.active or tables.get(PREFIX_LENGTH, {}).get((), size)
             active = list(range(size if problem.active == "full" else min(prefix, size)))
-        # Keep what the interpreter asks for, and not the solver's own witnesses.
+        # Keep what the interpreter asks for, and not the unknowns that an encoding made up.
         inputs = input_names(problem)
         per_lane = {*inputs, *[choice.name for choice in self.choices]}
         world = World(
@@ -133,8 +156,8 @@ class Search:
         )
         world.tables[names.ACTIVE] = {(lane,): 1 for lane in active}
         for name in inputs & tables.keys():
-            if query.period and () not in (table := tables[name]):
-                world.tables[name] = {(lane,): table.get((lane % query.period,), 0) for lane in active}
+            if restriction.period and () not in (table := tables[name]):
+                world.tables[name] = {(lane,): table.get((lane % restriction.period,), 0) for lane in active}
         for choice in self.choices:
             if choice.flip:
                 table = world.tables.get(choice.name, {})

@@ -1,13 +1,11 @@
-"""Keeps what lies near a change, and makes unknowns of the rest. The result is weaker, so it can only prove."""
+"""Proposes a slice of a formula: what lies near a change is kept, and the rest is cut off."""
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Collection
 
-from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.substitute import substitute
-from smtsem.kernel.terms.term import Term, subterms
+from smtsem.kernel.terms.term import Term
 
 
 def is_logic(term: Term) -> bool:
@@ -24,9 +22,8 @@ def positional(terms: list[Term]) -> set[Term]:
     return found
 
 
-def focus(g: Graph, formula: Term, changed: Collection[Term], size: int, *, all_logic: bool) -> Term:
-    """`formula` with the `changed` terms and their `size` nearest neighbours intact, and the logic that uses them."""
-    terms = subterms([formula])
+def far_from(terms: list[Term], changed: Collection[Term], size: int, *, all_logic: bool) -> frozenset[Term]:
+    """A formula's `terms`, but for the `changed` ones, their `size` nearest neighbours and the logic over them."""
     users: dict[Term, list[Term]] = defaultdict(list)
     for term in terms:
         for arg in term.args:
@@ -46,12 +43,7 @@ def focus(g: Graph, formula: Term, changed: Collection[Term], size: int, *, all_
         if all_logic or term in changed or any(arg in kept and not _is_plain(arg) for arg in term.args):
             kept.add(term)
     kept |= positional(terms)
-    unknowns = {
-        term: g.apply(f"unchanged #{term.id}", term.width, *[g.lane()] * term.free)
-        for term in terms
-        if term.args and term.free <= 1 and term not in kept and not _is_plain(term)
-    }
-    return substitute(g, formula, unknowns)
+    return frozenset([term for term in terms if term.args and term not in kept and not _is_plain(term)])
 
 
 def _is_plain(term: Term) -> bool:

@@ -1,23 +1,21 @@
-"""Finds values that the two sides compute differently, proves them equal, and lets the source use the target's term.
+"""SAT sweeping: finds values that the sides compute differently, by simulation, and merges those that are equal.
 
-From there on the sides build the same terms again, so the cost of a check follows what changed and not the size of
-the code. Bits are exchanged only where they are equal or mean nothing, so the source's behaviour stays exactly what it
-was: this is sound for code that is not monotone, too.
+From a merge on, the source uses the target's term and the sides build the same terms again. So the cost of a check
+follows what changed, and not the size of the code.
 
-With `refine`, the source also takes the target's poison where that is no more than its own. Monotone code then behaves
-in fewer ways, so a proof still holds. But it may be lost, if the target relies on poison that it does not have itself.
-Code that is not monotone takes only poison that is equal.
+With `refine`, the source also takes the target's poison where that is less than its own. This can lose a proof, if the
+target relies on poison that it does not have itself.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 
-from smtsem.kernel.symbolic.executor import Executor
+from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.symbolic.scalars import Val
-from smtsem.kernel.terms.simulate import Simulator
 from smtsem.kernel.terms.term import Term, subterms
 from smtsem.search.prover import Prover
+from smtsem.search.simulation import Simulator
 
 SMALL = 24
 """A target with fewer values than this is quicker to compare in one piece."""
@@ -29,7 +27,7 @@ POISON_PATIENCE = 4
 """How many lemmas about poison may fail."""
 
 
-class CutPoints:
+class Sweeper:
     def __init__(self, prover: Prover, *, refine: bool = False) -> None:
         self.prover = prover
         self.refined = False
@@ -47,20 +45,26 @@ class CutPoints:
         self._place = 0
         self._misses = 0
 
-    def __call__(self, x: Executor, value: Val) -> Val:
+    def _takes_part(self, value: Val) -> bool:
+        return value.bits.op != "const" and value.bits.free <= 1 and self.prover.session.allows("cut-points")
+
+    def note(self, value: Val) -> None:
+        """Records a value of the target."""
+        if self._takes_part(value):
+            self._poisons[value.bits].append(value.poison)
+            if value.bits not in self.theirs:
+                self.theirs[value.bits] = len(self.theirs)
+                self._by_width[value.bits.width].append(value.bits)
+
+    def partner(self, x: PlannedExecutor, value: Val) -> Val:
+        """What may replace a value of the source. The lemmas for that have been proved."""
+        if not self._takes_part(value):
+            return value
         bits = value.bits
-        if bits.op == "const" or bits.free > 1 or not self.prover.session.allows("cut-points"):
-            return value
-        if x.side == "target":
-            self._poisons[bits].append(value.poison)
-            if bits not in self.theirs:
-                self.theirs[bits] = len(self.theirs)
-                self._by_width[bits.width].append(bits)
-            return value
         if self._facts != x.behaviour.facts[-1:]:  # a new loop invariant may prove what failed before
             self._facts, self._alone, self._rejected, self._misses = x.behaviour.facts[-1:], set(), set(), 0
         if bits not in self.theirs and len(self.theirs) >= SMALL and (x.mask, value) not in self._alone:
-            if self._misses < PATIENCE and (partner := self._partner(x, value)):
+            if self._misses < PATIENCE and (partner := self._equal_bits(x, value)):
                 bits, self._misses = partner, 0
             else:
                 self._alone.add((x.mask, value))
@@ -69,28 +73,26 @@ class CutPoints:
             self._shared.add(bits)
             self._place = self.theirs[bits]
             if self._poison_tries and len(self.theirs) >= SMALL and value.poison not in self._poisons[bits]:
-                return Val(bits, self._less_poison(x, value.poison, self._poisons[bits][0]))
+                return Val(bits, self._less_poison(x, value, self._poisons[bits][0]))
         return Val(bits, value.poison)
 
-    def _less_poison(self, x: Executor, ours: Term, theirs: Term) -> Term:
-        g, monotone = x.g, x.context.monotone
-        differ = g.and_(theirs, g.not_(ours)) if monotone else g.ne(ours, theirs)
-        more = g.and_(x.behaviour.alive, g.any(g.and_(x.mask, differ)))
-        changed = {*subterms([ours])} ^ {*subterms([theirs])}
-        if self.prover.never("a value is no more poisonous", more, x.behaviour, quick=True, changed=changed):
-            self.refined = monotone
+    def _less_poison(self, x: PlannedExecutor, value: Val, theirs: Term) -> Term:
+        changed = {*subterms([value.poison])} ^ {*subterms([theirs])}
+        if x.admits(theirs, 1) and self.prover.proves(x.less_poison(value, theirs), quick=True, changed=changed):
+            self.refined = x.context.monotone
             return theirs
         self._poison_tries -= 1
-        return ours
+        return value.poison
 
-    def _partner(self, x: Executor, value: Val) -> Term | None:
+    def _equal_bits(self, x: PlannedExecutor, value: Val) -> Term | None:
         g, run, support = x.g, self.simulator.run, self.simulator.support
         matters = g.and_(x.mask, g.not_(value.poison))
         places = [place for place, counts in enumerate(run(matters)) if counts]
         if len(places) < 4:
             places = [place for place, poison in enumerate(run(value.poison)) if not poison]
         ours, needs = run(value.bits), support(value.bits)
-        flat = len({ours[at] for at in places}) < 2  # which says little, so ask for more
+        # A constant fingerprint says little, so then the partner must depend on the very same unknowns.
+        flat = len({ours[at] for at in places}) < 2
         alike = [
             term
             for term in self._by_width[value.bits.width]
@@ -100,13 +102,14 @@ class CutPoints:
         alike.sort(
             key=lambda term: (support(term) != needs, term in self._shared, abs(self.theirs[term] - self._place))
         )
-        for term in alike[: 2 - flat] or self._built_alike(value.bits):
+        for term in alike[: 1 if flat else 2] or self._built_alike(value.bits):
+            if not x.admits(term, term.width):
+                continue
             self.prover.session.sample()
-            differ = g.and_(x.behaviour.alive, g.any(g.and_(matters, g.ne(value.bits, term))))
             changed = {*subterms([value.bits])} ^ {*subterms([term])}
             if term.op == value.bits.op and not changed.isdisjoint(self._rejected):
                 continue  # the same operation on operands that could not be shown equal
-            if self.prover.never("two values are equal", differ, x.behaviour, quick=True, changed=changed):
+            if self.prover.proves(x.equal_bits(value, term), quick=True, changed=changed):
                 self._rejected.discard(value.bits)
                 return term
             self._rejected.add(value.bits)

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import cache
 
+from smtsem.kernel.loops.iteration import Iteration
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.substitute import given
 from smtsem.kernel.terms.term import Term, operands_of
-from smtsem.search.loops.iteration import Iteration
 
 
 class Peers:
@@ -22,12 +22,14 @@ class Peers:
         self.g = g
         self.keys = keys
         self.entered = operands_of("and", it.entry.guard.mask)
-        own = [*operands_of("and", when), *[it.step.guard.cond] * it.shape.divergent]
+        own = list(operands_of("and", when))
+        if it.shape.divergent:
+            own.append(it.step.guard.cond)
         self.known = g.and_(*filter(self._history(it), own))
         """Holds in each peer that has entered the loop."""
 
     def read(self, term: Term, index: Term, varies: Callable[[Term], bool]) -> Term | None:
-        """`term` in lane `index`, if that can be told without knowing the iteration."""
+        """`term` in lane `index`, if that is the same whichever iteration it is."""
         g, keys = self.g, self.keys
         matches = [g.eq(*pair) for pair in keys.items()]
         same, peer = (given(g, term, cond, keys) for cond in (g.and_(*matches), self.known))

@@ -1,0 +1,64 @@
+"""Applies the rule that the plan names for a loop."""
+
+from __future__ import annotations
+
+from smtsem.ir import nodes as n
+from smtsem.kernel.loops import iteration, lock_step, set_bits, summary
+from smtsem.kernel.loops.iteration import ELSEWHERE, Cycle
+from smtsem.kernel.plan import LockStep, Peel, SetBits, Summarise, Unswitch
+from smtsem.kernel.planned import Mode, PlannedExecutor
+from smtsem.kernel.symbolic import accesses
+from smtsem.kernel.symbolic.executor import Frame
+from smtsem.kernel.symbolic.paths import Guard, Path
+
+_LOOKAHEAD = -1
+"""Stands in the trail of choices that are made in `assume_first_iteration_defined`."""
+
+
+def follow(
+    x: PlannedExecutor, frame: Frame, loop: n.Loop, name: str, plan: Summarise | LockStep | SetBits | Peel | Unswitch
+) -> None:
+    if isinstance(plan, Peel):
+        x.region(frame, (*loop.body, loop))
+    elif isinstance(plan, Unswitch):
+        _unswitch(x, frame, loop, plan)
+    else:
+        assume_first_iteration_defined(x, frame, loop)
+        if not (entered := iteration.enter(x, frame, loop, plan.alignment)):
+            return
+        if isinstance(plan, Summarise):
+            summary.follow(x, entered, name, plan)
+        elif isinstance(plan, LockStep):
+            lock_step.follow(x, entered, plan)
+        else:
+            set_bits.follow(x, entered, name, plan)
+
+
+def assume_first_iteration_defined(x: PlannedExecutor, frame: Frame, loop: n.Loop) -> None:
+    """Records the UB and the accesses of the source's first iteration. They excuse what the target has hoisted.
+
+    The witnesses need not be those of the main run: UB under any choices of the source makes every target right.
+    """
+    if x.side == "source":
+        with x.aside(frame, Mode.FIRST_ITERATION), x.within_trail(_LOOKAHEAD):
+            entry, logged = x.take(frame, loop.header.label), len(x.behaviour.log)
+            assert entry
+            iteration.run_once(x, frame, Cycle.of(loop), entry)
+            ub, accessed = x.behaviour.ub, accesses.until_order(x.behaviour.log[logged:])
+        x.behaviour.ub = ub
+        x.behaviour.log += accessed
+
+
+def _unswitch(x: PlannedExecutor, frame: Frame, loop: n.Loop, plan: Unswitch) -> None:
+    """The condition is the same in all lanes, so one of the two loops has all of them and the other has none."""
+    g, header = x.g, loop.header.label
+    cond, entry = x.admit(plan.cond, 1, each=False), x.take(frame, header)
+    assert entry
+    then, otherwise = (Path(Guard(g, entry.guard, side), entry.env) for side in (cond, g.not_(cond)))
+    # While the first loop runs, joins have to know that the parent guard has lanes elsewhere.
+    frame.pending.setdefault(ELSEWHERE, []).append(otherwise)
+    frame.pending[header] = [then]
+    x.loop(frame, loop)
+    frame.pending[ELSEWHERE].pop()
+    frame.pending[header] = [otherwise]
+    x.loop(frame, loop)
