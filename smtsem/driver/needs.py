@@ -16,7 +16,8 @@ from smtsem.lowering.assume.nans import without_nans
 from smtsem.lowering.assume.poison import without_poison
 from smtsem.search.outcome import Options
 
-_SECONDS = 2.0
+_SHARE = 0.25
+"""Of the time limit."""
 _BUDGET = 50
 
 
@@ -31,7 +32,7 @@ def need(problem: Problem, world: World, options: Options) -> Need | None:
         what, option, stricter = "a NaN's payload", "--assume no-nan", without_nans(problem)
     else:
         return None
-    verdict = decide(stricter, replace(options, timeout=min(options.timeout, _SECONDS), record=False)).verdict
+    verdict = decide(stricter, replace(options, timeout=options.timeout * _SHARE, record=False)).verdict
     return None if verdict == "refuted" else Need(what, option, verdict == "proved")
 
 

@@ -26,7 +26,7 @@ _DROPPED = re.compile(
 _SELECTS = {
     "llvm": re.compile(r"O[0-3sz]|passes|p|aa-pipeline|" + "|".join(MACHINE_FLAGS)),
     "mlir": re.compile(
-        r"pass-pipeline|allow-unregistered-dialect|split-input-file|canonicalize|cse|sccp|inline|mem2reg|sroa"
+        r"pass-pipeline|allow-unregistered-dialect|canonicalize|cse|sccp|inline|mem2reg|sroa"
         r"|symbol-dce|control-flow-sink|loop-invariant-code-motion|remove-dead-values|int-range-optimizations"
         r"|reconcile-unrealized-casts|expand-strided-metadata|finalize-memref-to-llvm|fold-memref-alias-ops"
         r"|(convert|lower|affine|amdgpu|arith|gpu|llvm|math|memref|nvgpu|nvvm|rocdl|scf|spirv|vector)-[\w-]+"
@@ -131,6 +131,8 @@ def _call(line: int, kind: str, words: Sequence[str]) -> Call:
 
 
 def _is_allowed(kind: str, name: str, value: str) -> bool:
+    if name == "split-input-file":
+        return kind == "mlir" and not value
     if name in MACHINE_FLAGS:
         return kind == "llvm" and bool(re.fullmatch(r"[\w.,:+-]*", value))
     if _TOUCHES_FILES.search(f"{name}={value}"):
