@@ -135,8 +135,8 @@ def test_blame_works_on_the_one_function(tmp_path, monkeypatch):
     text = AMDGPU + many(300) + BUG + GFX942
     monkeypatch.setattr(programs, "MAX_OUTPUT", 4 * len(text))
     (result,) = run(text, "default<O2>", "--only", "bug", "--save", tmp_path).json["results"]
-    assert (result["verdict"], result["pass"]) == ("refuted", "InstCombinePass")
-    (dump,) = tmp_path.glob("*InstCombinePass.ll")
+    assert (result["verdict"], result["pass"]) == ("refuted", "EarlyCSEPass")
+    (dump,) = tmp_path.glob("*EarlyCSEPass.ll")
     assert dump.read_text().count("define ") == 1
 
 

@@ -29,7 +29,7 @@ _DISCARDABLE = {"linkonce_odr": "weak_odr", "linkonce": "weak"}
 class OptPipeline(Pipeline):
     EXTENSION = ".ll"
     CONTEXT = rf"--?(?:{'|'.join(MACHINE_FLAGS)}|load-pass-plugin)=|--?S$"
-    BANNER = r"(?m)^(?:; )?\*\*\* IR (?:Dump After (.+?) on .*|.*) \*\*\*\n"
+    BANNER = r"(?m)^(?:; )?\*\*\* IR (?:Dump After (.+?)(?: on .*)?|.*) \*\*\*(?: \(function: .*\))?\n"
 
     @staticmethod
     def flags_for(passes: str) -> list[str]:

@@ -36,7 +36,8 @@ _SELECTS = {
 _TUNES = re.compile(
     r"(amdgpu|amdhsa|si|nvptx|nvvm|structurizecfg|instcombine|simplifycfg|gvn|licm|unroll|unswitch|inline|slp|sroa"
     r"|jump-threading|loop|vectorize|force-vector|scalarize|scalarizer|spec-exec|two-entry|phi-node|sink|hoist"
-    r"|infer-address|lower|fix|unify|atomic|expand|load-store|separate-const|mem-intrinsic|assume|enable|disable|use)"
+    r"|infer-address|lower|fix|unify|atomic|expand|load-store|separate-const|mem-intrinsic|assume|enable|disable|use"
+    r"|codegenprepare|generic-to-nvvm|speculative|unreachableblockelim|pre-isel)"
     r"(-[\w-]+)?"
 )
 """Options of opt's passes, and the flags that select the back ends' own passes."""
