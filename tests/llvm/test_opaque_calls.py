@@ -53,6 +53,11 @@ class TestIntrinsics:
         once = f"%a = {self.LERP} | %r = shl i32 %a, 1 | ret i32 %r"
         assert_verdicts(HEADER, twice, {once: "proved", "ret i32 0": "unknown: not modelled"}, self.EXTRA)
 
+    @pytest.mark.parametrize(("attribute", "verdict"), [("", "unknown"), (" nocreateundeforpoison", "proved")])
+    def test_its_declaration_may_say_that_it_makes_no_poison(self, attribute, verdict):
+        body, extra = f"%r = {self.LERP} | ret i32 %r", self.EXTRA.replace("memory(none)", f"memory(none){attribute}")
+        assert_verdicts(HEADER, body, {f"noundef {HEADER} => {body}": verdict}, extra)
+
     def test_a_counterexample_that_does_not_reach_one_refutes(self):
         send = "call void @llvm.amdgcn.s.sendmsg(i32 1, i32 0)"
         body = f"br i1 %c, label %a, label %b | a: | {send} | ret i8 0 | b: | ret i8 {{}}"

@@ -76,7 +76,7 @@ def _check(f: Frame, instr: s.Instruction, name: str) -> None:
         inline_calls.require_readable(call, instr.call.assembly)
     elif instr.call.assembly:
         assembly.require_modelled(instr.call.assembly)
-    if call.is_external:
+    if not call.definition:
         attributes.allow(f, call.declared)
     declaration = f.module.functions.get(instr.callee)
     if declaration and (not name or call.kind == "opaque"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from smtsem.errors import NeedsSize, Unsupported
@@ -134,11 +135,14 @@ def _function(scope: Scope, callee: Callee, args: Sequence[n.Value], type_: ir.T
 
     It needs no memory to ask which lane it runs in, so the lane is one of its arguments.
     """
-    b, site, inputs = scope.b, scope.call, []
+    b, site, inputs = scope.b, scope.call, list[n.Operand]()
     for index, arg in enumerate(args):
         is_defined = value_attributes.is_noundef(site.argument(index))
         for part in arg.visible:
             inputs += [n.FALSE, part] if is_defined else _told_apart(scope, part)
+    may_be_poison: n.Operand = n.TRUE
+    if callee.keeps("nocreateundeforpoison") and not callee.convergent:
+        may_be_poison = reduce(partial(b.op, "or", 1), inputs[::2], n.FALSE)
     if callee.convergent:
         inputs = [_whole_wave(scope, part) for part in (n.TRUE, *inputs)]
     if callee.convergent or not (reserved.is_arithmetic(site.name) or callee.keeps("nodivergencesource")):
@@ -149,7 +153,8 @@ def _function(scope: Scope, callee: Callee, args: Sequence[n.Value], type_: ir.T
     for index, leaf in enumerate(ir.leaves(type_)):
         b.emit(n.Shared(bits := n.Var(leaf.width), f"{signature} result {index} {leaf}", tuple(inputs)))
         b.emit(n.Shared(fails := n.Var(1), f"{signature} result {index} is poison", tuple(inputs)))
-        parts.append(b.op("select", leaf.width, fails, n.Const(leaf.width, None), bits))
+        is_poison = b.op("select", 1, may_be_poison, fails, n.FALSE)
+        parts.append(b.op("select", leaf.width, is_poison, n.Const(leaf.width, None), bits))
     return parts
 
 

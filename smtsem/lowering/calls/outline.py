@@ -184,10 +184,9 @@ def call(described: Call) -> Step:
         is_convergent = described.has("convergent")
         step.crosses_lanes = is_convergent or is_secretly_convergent(described)
     else:
-        is_convergent = described.kind == "builtin" and intrinsic_names.is_convergent(stem)
-        step.crosses_lanes = described.kind == "builtin" and (
-            intrinsic_names.crosses_lanes(stem) if stem else described.name not in reserved.IDS
-        )
+        is_users = described.kind == "builtin" and not stem and described.name not in reserved.IDS
+        is_convergent = intrinsic_names.is_convergent(stem) or (is_users and described.has("convergent"))
+        step.crosses_lanes = is_users or intrinsic_names.crosses_lanes(stem)
         if intrinsic_names.is_observed(stem):
             step.observation = described.name
             step.effects = attributes.EFFECTS

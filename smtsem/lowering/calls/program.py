@@ -54,6 +54,8 @@ class Program:
         """The promises in force in a callee with a body."""
         assert call.definition
         found = context | attributes.transitive(call.site.function) | _own_promises(call.definition)
+        if call.definition.is_local and self.entry.is_local:  # as in `start`
+            found -= {"norecurse"}
         if call.has_token:
             return found - {NOT_CONVERGENT}
         return found | {NOT_CONVERGENT} if self._marks_convergence and not call.has("convergent") else found
