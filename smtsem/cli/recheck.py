@@ -11,10 +11,10 @@ from typing import Any, get_args
 import click
 
 from smtsem.cli import options, terminal
-from smtsem.kernel.solver import second
 from smtsem.report import style
 from smtsem.tools.proofs.proof import Proof
 from smtsem.tools.proofs.rechecking import Finding, Recheck, Report, State
+from smtsem.tools.proofs.solver import second
 from smtsem.workers.executor import Executor, Workers
 
 VERSION = 1

@@ -53,6 +53,12 @@ def mismatches(source: Run, target: Run) -> list[Mismatch]:
     return sorted(found, key=lambda mismatch: REASONS.index(mismatch.reason))
 
 
+def before_hanging(source: Run, target: Run) -> list[Mismatch]:
+    """For two runs that hang: the ways in which observations differ that both have made."""
+    found = [mismatch for mismatch in _observations(source, target) if None not in mismatch.observations]
+    return sorted(found, key=lambda mismatch: REASONS.index(mismatch.reason))
+
+
 def racing(race: Race) -> Mismatch:
     return Mismatch(RACE, "race", (race.reader or race.second).lane, part=race.address, race=race)
 

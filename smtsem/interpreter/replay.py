@@ -87,6 +87,8 @@ def _fault(target: Run, doubt: tuple[str, Location | None] | None) -> Replay:
 def _judge(source: Run, target: Run) -> tuple[Replay, list[Mismatch]]:
     """The outcome if this were the source's only run."""
     if source.status == "hang" and target.status == "hang":
+        if found := compare.before_hanging(source, target):
+            return _verdict(source, target, found[0]), found
         return Replay("matched", "both sides hang", source.loc, source, target), []
     if source.status != "returned":
         why = "the source hangs and the target does not" if source.status == "hang" else source.why

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import StrEnum
 from typing import NamedTuple
 
 from smtsem.ir.problem import Problem
@@ -19,14 +19,14 @@ from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.vc import Claim, Obligation, Sides
 
 
-class Step(Enum):
+class Step(StrEnum):
     """The kinds of step that a proof can take from its plan."""
 
-    WITNESSES = auto()
-    MERGES = auto()
-    UNIFORM_INPUTS = auto()
-    INDUCTION = auto()
-    EACH_SIZE = auto()
+    WITNESSES = "witnesses"
+    MERGES = "merges"
+    UNIFORM_INPUTS = "uniform inputs"
+    INDUCTION = "loop rules"
+    EACH_SIZE = "each size"
 
 
 class Method(NamedTuple):

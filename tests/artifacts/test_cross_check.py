@@ -2,7 +2,7 @@
 
 import pytest
 
-from smtsem.kernel.solver import second
+from smtsem.tools.proofs.solver import second
 from tests.artifacts.folders import SPEC
 from tests.support.cli import needs_module, results, smtsem
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.kernel.solver import second
 from smtsem.tools.proofs import rechecking
+from smtsem.tools.proofs.solver import second
 from tests.artifacts.folders import SPEC, edit, edit_json, mend_hashes, prove, recheck
 from tests.support.cli import ROOT, needs_module, smtsem, smtsem_process
 

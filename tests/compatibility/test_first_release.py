@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.kernel.solver import second
 from smtsem.tools.proofs import rechecking, sources
+from smtsem.tools.proofs.solver import second
 from tests.artifacts.folders import contents, edit_json, prove, recheck
 from tests.support.cli import needs_module, smtsem
 

@@ -8,10 +8,11 @@ import z3
 from smtsem.ir.types import F16
 from smtsem.kernel.solver import z3_solver
 from smtsem.kernel.solver.smtlib import write
-from smtsem.kernel.terms import algebra, graph, laws, rules
+from smtsem.kernel.terms import algebra, graph, rules
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.linearity import distribute
 from smtsem.kernel.terms.term import FloatInfo, subterms
+from smtsem.tools.proofs import laws
 from tests.terms.random_terms import WIDTHS, Maker
 from tests.terms.reference import Meaning
 

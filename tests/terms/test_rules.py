@@ -5,9 +5,9 @@ import re
 import pytest
 import z3
 
-from smtsem.kernel.terms import graph, laws, rules
+from smtsem.kernel.terms import graph, rules
 from smtsem.kernel.terms.graph import Graph
-from smtsem.tools.proofs import lemmas
+from smtsem.tools.proofs import laws, lemmas
 
 LAWS = {law.name: law for group in (*laws.LAWS.values(), laws.BOUNDS) for law in group}
 

@@ -9,11 +9,11 @@ from smtsem.driver.jobs import Answer, Job
 from smtsem.driver.planning import Plan
 from smtsem.driver.result import Result
 from smtsem.ir.problem import Problem
-from smtsem.kernel.solver import second
 from smtsem.report import style
 from smtsem.search.outcome import Outcome
 from smtsem.tools.proofs import evidence
 from smtsem.tools.proofs.proof import Limits, Proof
+from smtsem.tools.proofs.solver import second
 
 
 def cross_checked(plan: Plan) -> Plan:

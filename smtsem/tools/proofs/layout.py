@@ -15,7 +15,7 @@ from smtsem.report import style
 from smtsem.tools.explore import scenario
 from smtsem.tools.proofs import lemmas, sources
 from smtsem.tools.proofs.pages import Placed, Script, index, library, options, page
-from smtsem.tools.proofs.proof import CHECKED, TRUSTED, Proof
+from smtsem.tools.proofs.proof import CHECKED, PLANNED, TRUSTED, Proof
 from smtsem.tools.proofs.store import FORMAT, MANIFEST, RESET, VERSION
 
 _LEGEND = "; |$x (3)| is the input x in lane 3, |$entry mask (3)| says that lane 3 is active, and tN is a subterm.\n"
@@ -136,6 +136,7 @@ class _Folder:
             "definitions": _digests(self._library),
             "inputs": inputs,
             "independent": CHECKED,
+            "plan": PLANNED,
             "trusted": TRUSTED,
             "lemmas": self._lemmas,
             "results": [_result(placed) for placed in self._placed],
@@ -176,6 +177,7 @@ def _result(placed: Placed) -> dict[str, Any]:
             {"name": each.name, "method": str(each.method), **(script._asdict() if script else {})}
             for each, script in zip(proof.obligations, placed.obligations, strict=True)
         ]
+        found["plan"] = proof.plan
         found["lemmas"] = lemmas.needed(proof.rules)
     if proof.unsimplified:
         where = placed.unsimplified._asdict() if placed.unsimplified else {}

@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection
 
 from smtsem.kernel.solver.smtlib import write
-from smtsem.kernel.terms import laws, rules
+from smtsem.kernel.terms import rules
 from smtsem.kernel.terms.graph import Graph
+from smtsem.tools.proofs import laws
 
 BOUNDS = "upper bounds"
 CUTS = {laws.NARROW: 3, 32: 16, 64: 32}

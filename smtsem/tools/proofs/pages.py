@@ -13,7 +13,7 @@ from urllib.parse import quote
 from smtsem.report import style
 from smtsem.report.style import count, markdown
 from smtsem.tools.proofs import lemmas, sources
-from smtsem.tools.proofs.proof import CHECKED, TRUSTED, Proof
+from smtsem.tools.proofs.proof import CHECKED, PLANNED, TRUSTED, Proof
 
 _MASKS = {"any": "under every entry mask", "full": "with all lanes active", "prefix": "with any prefix of them active"}
 
@@ -55,6 +55,8 @@ def index(placed: Sequence[Placed], lemma_paths: Mapping[str, str], has_library:
         "[library.txt](library.txt) has the definitions of the operations that they use." * has_library,
         "## What any solver can check",
         _glossary(CHECKED),
+        "## What the search proposes and the kernel checks",
+        _glossary(PLANNED),
         "## What rests on smtsem",
         _glossary(TRUSTED),
     ]
@@ -174,6 +176,8 @@ def _evidence(placed: Placed) -> Iterator[str]:
     if placed.world:
         what = "An input on which the source is defined" if proof.holds else "The counterexample"
         yield f"{what} is in {_link(folder, posixpath.basename(placed.world), placed.world)}."
+    if proof.plan:
+        yield f"From the plan: {', '.join(proof.plan)}."
     if proof.trusted:
         yield f"Rests on: {', '.join(proof.trusted)}."
 

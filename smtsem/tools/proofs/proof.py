@@ -80,6 +80,11 @@ class Proof(Result):
         return [step for step in CHECKED if present[step]]
 
     @property
+    def plan(self) -> list[str]:
+        """The `PLANNED` steps."""
+        return [str(step) for step in Step if step in self.steps]
+
+    @property
     def trusted(self) -> list[str]:
         """The `TRUSTED` steps."""
         shortcuts = self.holds and not self.in_full
@@ -104,12 +109,21 @@ CHECKED = {
 }
 """What any solver can check."""
 
+PLANNED: dict[str, str] = {
+    Step.WITNESSES: "A term for each choice of the source. The kernel checks its type and its symbols' scope.",
+    Step.MERGES: "Values of the source that are replaced by the target's. Each is an obligation.",
+    Step.UNIFORM_INPUTS: "Inputs that are taken as one value for all lanes. Each is an obligation.",
+    Step.INDUCTION: "Pairs of loops, invariants and ranking functions. The kernel states their obligations.",
+    Step.EACH_SIZE: "A plan for each wave size. The kernel checks that no size is missing.",
+}
+"""What the search proposed. None of it is trusted, but the kernel's rule for each kind of step is."""
+
 TRUSTED = {
     "reading": "The model, the reading of the input, and the library's definitions are right.",
     "encoding": "Symbolic execution turns the two sides into the formula for refinement.",
     "simplifier": "The simplifier applies its lemmas rightly, and they hold at the widths at which it does.",
     "weakening": "A formula over a few lanes, or with arithmetic left uninterpreted, follows from the one it replaces.",
-    "decomposition": "The obligations, such as cut points or the steps of an induction, add up to the claim.",
+    "decomposition": "The kernel's rules for the steps of the plan are sound, so its obligations add up to the claim.",
     "vacuity": "No input meets the precondition without UB in the source.",
     "interpreter": "The concrete interpreter, which shares no arithmetic with the encoding, runs the inputs rightly.",
     "choices": "Z3 has ruled out the choices of the source that were too many to try.",

@@ -22,12 +22,13 @@ from smtsem.driver.result import Result, exit_status
 from smtsem.errors import InputError, SmtsemError
 from smtsem.frontends.loading import STDIN, load_alone
 from smtsem.frontends.reading import Reading
-from smtsem.kernel.solver import second, z3_solver
+from smtsem.kernel.solver import z3_solver
 from smtsem.report import style
 from smtsem.tools.proofs import evidence, layout, lemmas, pages, sources, store
 from smtsem.tools.proofs.proof import Proof
 from smtsem.tools.proofs.proving import request_of
 from smtsem.tools.proofs.rederiving import Failure, Rederive, Rederived, Renewed, claimed
+from smtsem.tools.proofs.solver import second
 from smtsem.workers.executor import Executor
 
 State = Literal["good", "reworded", "unverified", "open", "stale", "edited", "wrong"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.refine.waterfalls import LOOPS, Waterfall, draw
+from tests.search.waterfalls import LOOPS, Waterfall, draw
 from tests.support.proving import by_induction, unrolled
 
 SOUND_LOOPS = [*LOOPS][:8]

@@ -1,6 +1,6 @@
 """Waterfall loops in LLVM IR, built from parts, beside the code without the loop. Variables are allocas, as in C.
 
-`python -m tests.refine.waterfalls FIRST LAST` holds induction against unrolling on those seeds.
+`python -m tests.search.waterfalls FIRST LAST` holds induction against unrolling on those seeds.
 """
 
 import random

@@ -1,0 +1,1 @@
+"""Other solvers than Z3, for a second opinion on stored scripts."""
