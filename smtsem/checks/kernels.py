@@ -20,7 +20,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import leaves
 from smtsem.kernel.symbolic.context import Deadline, deep_recursion
-from smtsem.lowering.memory.objects import LOCAL
+from smtsem.lowering.memory.origins import SHARED
 from smtsem.search.decide import refines
 from smtsem.search.outcome import Options, Outcome
 
@@ -83,7 +83,7 @@ def _verified(problem: Problem, options: Options) -> Outcome:
 
 def _concerns_other_waves(instr: n.Instr) -> bool:
     if isinstance(instr, n.Load | n.Store):
-        return not isinstance(instr.origin, n.Const) or bool((instr.origin.bits or 0) & LOCAL)
+        return not isinstance(instr.origin, n.Const) or bool((instr.origin.bits or 0) & SHARED)
     return isinstance(instr, n.Observe) and instr.effect.kind == "barrier"
 
 
@@ -94,9 +94,9 @@ def _starting_a_kernel(problem: Problem, instrs: list[n.Instr]) -> Problem:
     signals = any(isinstance(instr, n.Observe) and (instr.reads or instr.writes) for instr in instrs)
     sharing = replace(
         sharing,
-        uninitialised=LOCAL,
-        exclusive=sharing.exclusive | (LOCAL if is_alone else 0),
-        dead=sharing.dead | (LOCAL if is_alone or not signals else 0),
+        uninitialised=SHARED,
+        exclusive=sharing.exclusive | (SHARED if is_alone else 0),
+        dead=sharing.dead | (SHARED if is_alone or not signals else 0),
     )
     return replace(problem, sharing=sharing)
 
@@ -125,9 +125,9 @@ def _needs_other_waves(candidate: Replay) -> bool:
     for run, index in zip(runs, mismatch.observations, strict=False):
         kind = run.observations[index].instr.effect.kind if index is not None else None
         writers = [seen.instr.effect.kind for seen in run.observations if seen.instr.writes]
-        is_shared = any(origin & LOCAL for origin in run.memory.origins.get((-1, mismatch.part), ()))
+        is_shared = any(origin & SHARED for origin in run.memory.origins.get((-1, mismatch.part), ()))
         if kind == "barrier" or (mismatch.what == "memory" and is_shared):
             return True
-        if "barrier" in writers and (run.memory.changes or run.memory.inherited & LOCAL):
+        if "barrier" in writers and (run.memory.changes or run.memory.inherited & SHARED):
             return True
     return False

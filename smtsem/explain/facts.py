@@ -11,6 +11,7 @@ from smtsem.interpreter.memory import WAVE
 from smtsem.interpreter.runs import Run
 from smtsem.interpreter.world import World
 from smtsem.ir import names
+from smtsem.ir.memory import OBSERVATION_ID
 from smtsem.ir.types import BF16, F16, F32, F64, Int, Scalar
 
 _MOST = 4
@@ -65,15 +66,16 @@ def _results(world: World, run: Run) -> Iterator[str]:
     positions = [0] * world.lanes
     for observation in run.observations:
         alike: dict[str, list[int]] = {}
+        dests = [dest for dest in observation.instr.dests if dest.name != OBSERVATION_ID]
         for lane in members(observation.mask):
             key, shown = (lane, positions[lane]), []
             positions[lane] += 1
-            for index, dest in enumerate(observation.instr.dests):
+            for index, dest in enumerate(dests):
                 name = names.result(index, dest.width)
                 poison = world.lookup(names.poison_of(name), key, 1)
                 shown.append(show(Int(dest.width), [None if poison else world.lookup(name, key, dest.width)]))
             alike.setdefault(", ".join(shown), []).append(lane)
-        if observation.instr.dests:
+        if dests:
             values = _few([f"{value} in {lane_list(lanes)}" for value, lanes in alike.items()])
             yield f"{observation.instr.name}{on_line(run, observation.loc)} returns {'; '.join(values)}"
 

@@ -27,6 +27,9 @@ PRIVATE = 0xFFFF_0000_0000_0000
 
 DIVERGENT_BARRIER = "a barrier that only some of the workgroup reaches"
 
+OBSERVATION_ID = "observation id"
+"""The name of an extra result of an `Observe`. It only ties the provenance of its arguments to that observation."""
+
 
 def cell_size(problem: Problem) -> int:
     """The most bytes that every access moves as a unit. Memory is held in such cells, each with one poison bit."""

@@ -2,9 +2,7 @@
 
 import pytest
 
-from smtsem.frontends.llvm import reader
-from smtsem.ir.problem import Settings
-from tests.support.llvm import AMDGPU, assert_verdicts, outcome, pair, source
+from tests.support.llvm import AMDGPU, assert_verdicts, outcome, pair
 
 
 @pytest.mark.parametrize(
@@ -184,10 +182,12 @@ def test_tbaa_puts_in_doubt_only_what_it_may_exclude(first, second, verdict):
     assert_verdicts("i32 @(ptr %p, ptr %q)", before, targets, TBAA, lanes=1)
 
 
-def test_a_proof_says_that_it_trusts_the_targets_tbaa():
-    body = "store i32 1, ptr %p, !tbaa !10 | store i32 2, ptr %q, !tbaa !11 | ret void"
-    (rewrite,) = reader.read(source(pair("void @(ptr %p, ptr %q)", body, body, TBAA)), Settings())
-    assert [each.text for each in rewrite.build(1).assumptions] == ["the target's aliasing metadata is true (!tbaa)"]
+def test_the_target_may_keep_or_drop_a_tbaa_tag_but_not_add_or_change_one():
+    body = "store i32 1, ptr %p{} | store i32 2, ptr %q{} | ret void"
+    as_int, as_float = ", !tbaa !10", ", !tbaa !11"
+    targets = {body.format(as_int, ""): "proved", body.format("", ""): "proved"}
+    targets |= {body.format(as_int, as_float): "unknown: !tbaa", body.format(as_float, ""): "unknown: !tbaa"}
+    assert_verdicts("void @(ptr %p, ptr %q)", body.format(as_int, ""), targets, TBAA, lanes=1)
 
 
 def test_invariant_load():
@@ -201,5 +201,5 @@ def test_scopes_may_not_come_from_nowhere():
     plain = "store i8 1, ptr %q | %v = load i8, ptr %p | ret i8 %v"
     scoped = "store i8 1, ptr %q, !alias.scope !0 | %v = load i8, ptr %p, !noalias !0 | ret i8 %v"
     extra = "!0 = !{!1} | !1 = distinct !{!1, !2} | !2 = distinct !{!2}"
-    assert_verdicts("i8 @(ptr %p, ptr %q)", plain, {scoped: "unsupported: noalias scopes"}, extra)
+    assert_verdicts("i8 @(ptr %p, ptr %q)", plain, {scoped: "unknown: the source does not promise"}, extra)
     assert outcome(pair("i8 @(ptr %p, ptr %q)", scoped, scoped, extra)).verdict == "proved"

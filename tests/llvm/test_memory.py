@@ -182,8 +182,8 @@ def test_a_byval_argument_never_overlaps_its_copy():
 def test_null_is_an_address_in_global_memory_but_not_in_generic(attributes, verdict):
     header, direct = f"i8 @(ptr addrspace(1) {attributes} %p)", "%v = load i8, ptr addrspace(1) %p | ret i8 %v"
     generic = "%q = addrspacecast ptr addrspace(1) %p to ptr | %v = load i8, ptr %q | ret i8 %v"
-    assert_verdicts(header, generic, {direct: "proved"})
-    assert_verdicts(header, direct, {generic: verdict})
+    assert_verdicts(header, generic, {direct: "proved"}, AMDGPU)
+    assert_verdicts(header, direct, {generic: verdict}, AMDGPU)
 
 
 @pytest.mark.parametrize(("qualifier", "verdict"), [("", "proved"), ("unnamed_addr", "refuted")])
@@ -196,4 +196,4 @@ def test_a_pointer_that_goes_through_an_integer_unchanged_keeps_its_object():
     header, store = "void @(ptr addrspace(1) %p)", "store i8 {}, ptr %q | ret void"
     before = f"%q = addrspacecast ptr addrspace(1) %p to ptr | {store.format(1)}"
     after = f"%i = ptrtoint ptr addrspace(1) %p to i64 | %q = inttoptr i64 %i to ptr | {store}"
-    assert_verdicts(header, before, {after.format(1): "proved", after.format(2): "refuted"})
+    assert_verdicts(header, before, {after.format(1): "proved", after.format(2): "refuted"}, AMDGPU)

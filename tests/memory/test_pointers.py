@@ -384,6 +384,12 @@ CASES = {
     ),
     "one of the lanes' stores wins": (
         "proved",
+        "void(G inreg %p, i32 noundef %x)",
+        "store i32 %x, G %p; ret void",
+        "%u = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x); store i32 %u, G %p; ret void",
+    ),
+    "in private memory each lane's store counts": (
+        "refuted",
         "void(ptr inreg %p, i32 noundef %x)",
         "store i32 %x, ptr %p; ret void",
         "%u = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x); store i32 %u, ptr %p; ret void",

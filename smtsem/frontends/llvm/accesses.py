@@ -8,11 +8,13 @@ from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import aliasing, atomics, attributes, dispatch
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
+from smtsem.frontends.llvm.program import accesses
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 
 OPCODES = ("load", "store", "alloca", "atomicrmw", "cmpxchg", "fence")
+_SEGMENTED_SPACES = range(8)
 
 
 def lower(f: Frame, instr: s.Instruction) -> n.Value:
@@ -24,14 +26,12 @@ def lower(f: Frame, instr: s.Instruction) -> n.Value:
         result = atomics.lower(f, instr, args)
     elif instr.opcode == "store":
         type_ = instr.operands[0].type
-        stored = n.Value(_as_held(f, type_), args[0].parts)
-        f.memory.store(f.b, args[1], stored, instr.align or f.layout.align(type_), _offsets(f, type_))
+        f.memory.store(f.b, args[1], args[0], instr.align or f.layout.align(type_), _offsets(f, type_))
         result = values.poison(ir.VOID)
     else:
         type_, align = instr.type, instr.align or f.layout.align(instr.type)
-        loaded = dispatch.load(f, instr, align)
-        loaded = loaded or f.memory.load(f.b, args[0], _as_held(f, type_), align, _offsets(f, type_))
-        result = n.Value(lower_type(type_), loaded.parts)
+        known = dispatch.load(f, instr, align)
+        result = known or f.memory.load(f.b, args[0], lower_type(type_), align, _offsets(f, type_))
     doubt_aliasing(f, instr)
     return f.scope.guards.apply(result, attributes.of_metadata(f, instr), "the loaded value")
 
@@ -41,16 +41,9 @@ def require_little_endian(f: Frame) -> None:
         raise Unsupported("memory on a big-endian target")
 
 
-def _as_held(f: Frame, type_: s.Type) -> ir.Type:
-    """In memory, 64-bit pointers are all alike. HIP stores a kernel's global pointers and loads them as generic."""
-    widths = f.layout.pointer_widths
-    if isinstance(type_, ir.Pointer) and widths.get(type_.space) == widths[0]:
-        return ir.Pointer()
-    return lower_type(type_)
-
-
 def _offsets(f: Frame, type_: s.Type) -> list[int] | None:
-    return f.layout.leaf_offsets(type_) if isinstance(type_, s.Record | s.Array) else None
+    is_aggregate = isinstance(type_, s.Record | s.Array)
+    return [*f.layout.leaf_offsets(type_), f.layout.store_size(type_)] if is_aggregate else None
 
 
 def _alloca(f: Frame, instr: s.Instruction) -> n.Value:
@@ -66,16 +59,19 @@ def _alloca(f: Frame, instr: s.Instruction) -> n.Value:
 
 
 def doubt_aliasing(f: Frame, instr: s.Instruction) -> None:
-    """Keeps a counterexample from going against what the source's metadata says of this access."""
-    b, typing = f.b, f.side.typing
+    """Checks what the target's metadata says of this access, and keeps a counterexample within the source's."""
+    b, typing, claims = f.b, f.side.typing, f.pair.claims
+    for pointer, span, text in (claims.of_source if f.side.is_source else claims.of_target).get(instr, ()):
+        f.memory.promise(b, f.value(pointer), span, text)
+    for space in aliasing.excluded_spaces(instr, _SEGMENTED_SPACES):
+        for pointer, _ in accesses(instr):
+            f.memory.promise_outside(b, f.value(pointer), space)
     if typing is None or not instr.metadata:
         return
-    if f.scope.program.writes and aliasing.claims_invariance(instr):
+    if f.scope.program.writes and aliasing.claims_invariance(instr) and instr.operands[0].type != ir.Pointer(4):
         f.doubt("!invariant.load may exclude this run")
     if f.scope.program.writes and "!noalias" in instr.metadata:
         f.doubt("!noalias may exclude this run")
-    if aliasing.excludes_spaces(instr):
-        f.doubt("!noalias.addrspace may exclude this run")
     for access in typing.accesses.get(instr, ()):
         address = f.value(access.pointer).scalar
         for offset in access.span[:: typing.granule]:

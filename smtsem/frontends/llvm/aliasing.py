@@ -1,11 +1,11 @@
-"""Metadata and attributes that promise that accesses do not alias. None of them helps a proof.
+"""The source's !tbaa and its kin, which never help a proof, but may exclude a counterexample.
 
-A counterexample is doubtful if the source's may exclude it. The target's are listed as an assumption.
+`claims` checks the target's.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from math import gcd
 from typing import NamedTuple
@@ -13,8 +13,6 @@ from typing import NamedTuple
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.program import Program
 from smtsem.frontends.llvm.roots import ALLOCA, UNKNOWN
-from smtsem.ir.types import Pointer
-from smtsem.lowering.memory.objects import CONSTANT_SPACE, PRIVATE_SPACE
 
 Path = tuple[tuple[s.Node, int], ...]
 """The types that hold an accessed scalar, outermost first, with its offset in each; then the more general types."""
@@ -37,37 +35,44 @@ def _number(item: s.Metadata) -> int:
     return item.bits if isinstance(item, s.Operand) else 0
 
 
-def _path(tag: s.Node) -> Path:
+def path(tag: s.Node) -> Path:
     node, offset = (
         (tag.items[0], _number(tag.items[2])) if tag.items[2:] and isinstance(tag.items[0], s.Node) else (tag, 0)
     )
-    path = [(node, offset)]
-    while len(path) < _MAX_PATH:
+    found = [(node, offset)]
+    while len(found) < _MAX_PATH:
         fields = zip(node.items[1::2], [*map(_number, node.items[2::2]), 0], strict=False)
         inside = [(field, start) for field, start in fields if isinstance(field, s.Node) and start <= offset]
         if not inside:
             break
         node, offset = inside[-1][0], offset - inside[-1][1]
-        path.append((node, offset))
-    return tuple(path)
+        found.append((node, offset))
+    return tuple(found)
+
+
+def tags(instr: s.Instruction, size: int) -> list[tuple[range, s.Node]]:
+    """The !tbaa tag of each part of an access of `size` bytes."""
+    if "!tbaa" in instr.metadata:
+        return [(range(size), instr.metadata["!tbaa"])]
+    items = instr.metadata.get("!tbaa.struct", s.Node()).items
+    fields = zip(map(_number, items[::3]), map(_number, items[1::3]), items[2::3], strict=False)
+    return [(range(start, start + length), tag) for start, length, tag in fields if isinstance(tag, s.Node)]
+
+
+def access_size(program: Program, instr: s.Instruction) -> int:
+    """The bytes that a load, a store, an atomic or a memcpy accesses through each of its pointers."""
+    if instr.call:
+        return instr.operands[2].bits if instr.operands[2:] else 0
+    type_ = instr.type if instr.opcode == "load" else instr.operands[0 if instr.opcode == "store" else 1].type
+    return program.module.layout.store_size(type_)
 
 
 def _tagged(program: Program) -> Iterator[Tagged]:
     for function, instr in program.instructions():
-        tags: list[tuple[range, s.Metadata]] = []
-        if "!tbaa" in instr.metadata and instr.opcode in ("load", "store"):
-            size = program.module.layout.store_size(instr.type if instr.opcode == "load" else instr.operands[0].type)
-            tags = [(range(size), instr.metadata["!tbaa"])]
-        elif "!tbaa" in instr.metadata and instr.operands[2:]:
-            tags = [(range(instr.operands[2].bits), instr.metadata["!tbaa"])]
-        elif node := instr.metadata.get("!tbaa.struct"):
-            fields = zip(map(_number, node.items[::3]), map(_number, node.items[1::3]), node.items[2::3], strict=False)
-            tags = [(range(start, start + size), tag) for start, size, tag in fields]
-        for pointer, access in program.public_accesses(function, instr) if tags else ():
+        for pointer, access in program.public_accesses(function, instr) if instr.metadata else ():
             roots = program.roots(function).of(pointer) if function is program.entry else frozenset({UNKNOWN})
-            for span, tag in tags:
-                if isinstance(tag, s.Node):
-                    yield Tagged(instr, pointer, span, _path(tag), roots - {ALLOCA}, access == "write")
+            for span, tag in tags(instr, access_size(program, instr)):
+                yield Tagged(instr, pointer, span, path(tag), roots - {ALLOCA}, access == "write")
 
 
 def _may_meet(program: Program, first: frozenset[str], second: frozenset[str]) -> bool:
@@ -107,43 +112,18 @@ class Typing:
 
     def suitable(self, access: Tagged) -> list[int]:
         """The numbers of the types through which this access is allowed."""
-        return [number for number, path in enumerate(self.paths) if access.path[0] in path]
+        return [number for number, types in enumerate(self.paths) if access.path[0] in types]
 
 
 def claims_invariance(instr: s.Instruction) -> bool:
-    """Whether a load claims that nothing writes its bytes, outside the address space where nothing can."""
+    """Whether a load claims that nothing writes its bytes."""
     tag = instr.metadata.get("!tbaa")
     claims = "!invariant.load" in instr.metadata or (tag is not None and len(tag.items) == 4 and _number(tag.items[3]))
-    return bool(claims) and instr.opcode == "load" and instr.operands[0].type != Pointer(CONSTANT_SPACE)
+    return bool(claims) and instr.opcode == "load"
 
 
-def has_scopes(program: Program) -> bool:
-    """Whether it has !noalias, or what inlining turns into that."""
-    inner = (function for function in program.bodies if function is not program.entry)
-    return any("noalias" in stated for function in inner for stated in function.interface.params) or any(
-        "!noalias" in instr.metadata for _, instr in program.instructions()
-    )
-
-
-def excludes_spaces(instr: s.Instruction) -> bool:
-    """Whether it has !noalias.addrspace for more than allocas, which no atomic in the model can reach anyway."""
-    node = instr.metadata.get("!noalias.addrspace")
-    return node is not None and [_number(item) for item in node.items] != [PRIVATE_SPACE, PRIVATE_SPACE + 1]
-
-
-def assumptions(source: Program, target: Program, target_writes: bool) -> list[str]:
-    """What a proof takes on trust of the target. Raises `Unsupported` for scopes that come from nowhere."""
-    if not target_writes:
-        return []
-    if has_scopes(target) and not has_scopes(source):
-        raise target.module.unsupported("noalias scopes in the target alone", target.entry.at)
-    instructions = [instr for _, instr in target.instructions() if instr.metadata]
-    trusted = {
-        "!tbaa": bool(Typing(target).accesses),
-        "!noalias": has_scopes(target),
-        "!noalias.addrspace": any(map(excludes_spaces, instructions)),
-        "!invariant.load": any(map(claims_invariance, instructions)),
-        "!amdgpu.noclobber": any("!amdgpu.noclobber" in instr.metadata for instr in instructions),
-    }
-    kinds = [kind for kind, present in trusted.items() if present]
-    return [f"the target's aliasing metadata is true ({', '.join(kinds)})"] if kinds else []
+def excluded_spaces(instr: s.Instruction, candidates: Iterable[int]) -> list[int]:
+    """Those that its !noalias.addrspace rules out. A range of the metadata may wrap."""
+    bounds = [_number(item) for item in instr.metadata.get("!noalias.addrspace", s.Node()).items]
+    ranges = list(zip(bounds[::2], bounds[1::2], strict=False))
+    return [space for space in candidates if any((space - low) % 2**32 < (end - low) % 2**32 for low, end in ranges)]

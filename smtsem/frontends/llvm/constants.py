@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Hashable
+from functools import lru_cache
 
 from smtsem.errors import Unsupported, did_you_mean
 from smtsem.frontends.llvm import operations
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
-from smtsem.frontends.llvm.program import LOCAL_LINKAGES, REPLACEABLE_LINKAGES
+from smtsem.frontends.llvm.module import Module
+from smtsem.frontends.llvm.program import LOCAL_LINKAGES
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
+from smtsem.lowering.memory.variables import Definition
 
 _MAX_CONTENTS = 1 << 16
 _MAX_FOLLOWED = 256
@@ -39,7 +43,7 @@ def constant(f: Frame, operand: s.Operand) -> n.Value:
 
 def _undef(f: Frame, operand: s.Operand, leaf: ir.Scalar) -> n.Value:
     f.b.emit(n.Undef(bits := n.Var(leaf.width), _key(f, operand, leaf)))
-    return f.from_bits(leaf, [bits])
+    return f.memory.undef(f.b, bits, leaf.space) if isinstance(leaf, ir.Pointer) else n.Value(leaf, (bits,))
 
 
 def _key(f: Frame, operand: s.Operand, leaf: ir.Scalar) -> str:
@@ -86,21 +90,51 @@ def _address(f: Frame, operand: s.Operand) -> n.Value:
     variable = module.globals[name]
     if variable.kind not in ("global", "constant"):
         raise Unsupported(f"the {variable.kind} {name}")
-    if variable.linkage == "extern_weak" or "thread_local" in variable.qualifiers:
-        raise Unsupported(f"the {'weak' if variable.linkage == 'extern_weak' else 'thread-local'} variable {name}")
+    if "thread_local" in variable.qualifiers:
+        raise Unsupported(f"the thread-local variable {name}")
     if operand.type != ir.Pointer(variable.space):
         message = f"{name} has type {ir.Pointer(variable.space)}, not {s.spell(operand.type)}"
         raise module.file.error(message, operand.at)
     on_both_sides = all(name in side.module.globals for side in (f.pair.source, f.pair.target))
     if variable.linkage in LOCAL_LINKAGES and variable.kind == "global" and not on_both_sides:
         f.doubt(f"{name} is on one side only, and what becomes of it depends on the whole module")
-    is_opaque = isinstance(variable.type, s.Opaque)
-    size = 0 if is_opaque else f.layout.size(variable.type)
-    align = variable.align or (1 if is_opaque else f.layout.align(variable.type))
-    is_constant = variable.kind == "constant"
-    is_final = variable.linkage not in REPLACEABLE_LINKAGES and "externally_initialized" not in variable.qualifiers
-    contents = None
-    if variable.initializer and is_constant and is_final and size <= _MAX_CONTENTS:
-        contents = f.layout.contents(variable.initializer)
-    unnamed = is_constant and "unnamed_addr" in variable.qualifiers
-    return f.memory.variable(f.b, name[1:], variable.space, size or None, align, is_constant, contents, unnamed)
+    return f.memory.address_of(f.b, name[1:], _definition(module, variable))
+
+
+@lru_cache(maxsize=256)
+def _definition(module: Module, variable: s.Global) -> Definition:
+    layout, is_opaque, initializer = module.layout, isinstance(variable.type, s.Opaque), variable.initializer
+    size = 0 if is_opaque else layout.size(variable.type)
+    contents = layout.contents(initializer) if initializer and size <= _MAX_CONTENTS else None
+    return Definition(
+        variable.space,
+        size or None,
+        variable.align or (1 if is_opaque else layout.align(variable.type)),
+        constant=variable.kind == "constant",
+        contents=None if contents is None else tuple(contents),
+        initializer=_spelling(module, initializer) if initializer and contents is None else None,
+        unnamed_addr="unnamed_addr" in variable.qualifiers,
+        linkage=variable.linkage or "external",
+        is_declaration=initializer is None,
+        externally_initialized="externally_initialized" in variable.qualifiers,
+    )
+
+
+def _spelling(module: Module, initializer: s.Operand) -> Hashable:
+    """A constant in preorder, with the initialisers of the variables that it names."""
+    found: list[Hashable] = []
+    work, seen = [initializer], set()
+    while work:
+        operand = work.pop()
+        # A constant that was not read is known by its place, so it equals none in another file.
+        place = (module.file.source.name, operand.at) if operand.kind == "other" else None
+        found.append((operand.kind, s.spell(operand.type), operand.name, operand.bits, place))
+        work += operand.members
+        if instr := operand.expression:
+            subject = s.spell(instr.subject) if instr.opcode == "getelementptr" else ""
+            found.append((instr.opcode, instr.detail, frozenset(instr.flags), subject, len(instr.operands)))
+            work += instr.operands
+        if operand.kind == "global" and operand.name not in seen and (named := module.globals.get(operand.name)):
+            seen.add(operand.name)
+            work += [named.initializer] if named.initializer else []
+    return tuple(found)

@@ -13,15 +13,15 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering import intrinsic_names
-from smtsem.lowering.memory.objects import CONSTANT_SPACE
 
+_CONSTANT_SPACE = 4
 IMPLICIT, PACKET = "amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr"
 SEGMENTS = {IMPLICIT: (256, 8), PACKET: (64, 4)}
 """The size and alignment of each."""
 
 
 def pointer(f: Frame, name: str) -> n.Value:
-    return f.memory.variable(f.b, f"llvm.{name}", CONSTANT_SPACE, *SEGMENTS[name], constant=True)
+    return f.memory.variable(f.b, f"llvm.{name}", _CONSTANT_SPACE, *SEGMENTS[name], constant=True)
 
 
 def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:

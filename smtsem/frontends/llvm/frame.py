@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.aliasing import Typing
+from smtsem.frontends.llvm.claims import Claims
 from smtsem.frontends.llvm.program import Program
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
@@ -41,6 +43,10 @@ class Pair:
     assumptions: dict[str, None] = field(default_factory=dict)
     undefs: dict[ir.Scalar, dict[str, int]] = field(default_factory=dict)
     """The keys of the source's undefs that are not matched yet, each with how often what it flows into is reused."""
+
+    @cached_property
+    def claims(self) -> Claims:
+        return Claims(self.source, self.target, self.calls.target.writes)
 
 
 @dataclass(eq=False)

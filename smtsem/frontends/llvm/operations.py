@@ -89,7 +89,9 @@ def _round_trip(f: Frame, inttoptr: s.Instruction) -> s.Operand | None:
     if made is None or made.opcode != "ptrtoint" or made.operands[0].kind not in ("local", "global"):
         return None
     sizes = {f.layout.store_size(type_) for type_ in (made.operands[0].type, inttoptr.type)}
-    return made.operands[0] if sizes == {8} else None
+    old, new = made.operands[0].type, inttoptr.type
+    alike = isinstance(old, ir.Pointer) and isinstance(new, ir.Pointer) and f.memory.same_bits(old.space, new.space)
+    return made.operands[0] if sizes == {8} and alike else None
 
 
 def bitcast(f: Frame, value: n.Value, type_: ir.Type) -> n.Value:

@@ -16,7 +16,7 @@ from smtsem.frontends.llvm.program import Program
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
-from smtsem.ir.assumptions import OpenPoint, TrustedPromise
+from smtsem.ir.assumptions import OpenPoint
 from smtsem.ir.problem import Input, Problem, Settings
 from smtsem.lowering import fastmath, pure, routines, value_attributes
 from smtsem.lowering.calls.program import Calls
@@ -71,7 +71,9 @@ def _problem(
         if machine.data_layout is None:
             for program in programs:
                 _require_layout(program)
-        memory = Pointers(before[0].layout.pointer_widths)
+        memory = Pointers(
+            before[0].layout.pointer_widths, _numbering(machine, before[0]), target.launch(*before).kernel
+        )
         old, new = (outlines(program, library, machine, before[0]) for program in programs)
         pair = Pair(
             *programs,
@@ -92,7 +94,6 @@ def _problem(
                 Side(pair, pair.target, False, new, None),
             )
         )
-        trusted = aliasing.assumptions(*programs, pair.calls.target.writes)
         precondition = dispatch.precondition(inputs, source.loc)
     except SmtsemError as error:
         raise (
@@ -103,7 +104,6 @@ def _problem(
     assumptions = (
         *library.assumptions,
         *map(OpenPoint, [*pair.assumptions, *_reconvergence(pair)]),
-        *map(TrustedPromise, trusted),
     )
     return memory.finish(Problem(inputs, source, result, lanes, dispatch.active, precondition, assumptions))
 
@@ -122,6 +122,14 @@ def _require_layout(program: Program) -> None:
     if instr := next(_needs_layout(program), None):
         what = f'{instr.opcode} under the triple "{module.triple}", whose data layout is not known'
         raise module.unsupported(f"{what}: add a `target datalayout` line", instr.at)
+
+
+def _numbering(machine: Target, module: Module) -> str:
+    """Whose address spaces these are. Without a triple, a vendor's intrinsics or calling conventions tell."""
+    text = module.file.source.text if machine.architecture == "none" else ""
+    vendors = {"amdgpu": ("@llvm.amdgcn.", "amdgpu_kernel"), "nvptx": ("@llvm.nvvm.", "ptx_kernel")}
+    found = [vendor for vendor, signs in vendors.items() if any(sign in text for sign in signs)]
+    return found[0] if len(found) == 1 else machine.architecture
 
 
 def _input_name(name: str) -> str:

@@ -147,7 +147,16 @@ def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None
     standard = Library(Settings(), lanes, machine.machine.chip) if settings.libraries else None
     library = Library(settings, lanes, machine.machine.chip)
     dispatch = Dispatch(library, source_launch(source), settings.active)
-    common = Common(library, Pointers(machine.pointer_widths), FastMath(library, tracking), machine, dispatch, standard)
+    # The memory spaces that MLIR names are numbered as on AMDGPU and NVPTX, also on their way to SPIR-V.
+    numbering = "gpu" if machine.spirv or machine.machine.architecture == "none" else machine.machine.architecture
+    common = Common(
+        library,
+        Pointers(machine.pointer_widths, numbering, dispatch.launch.kernel),
+        FastMath(library, tracking),
+        machine,
+        dispatch,
+        standard,
+    )
     sides = make_sides(common, source, target)
     arguments = signature.arguments(sides[0], source, target)
 

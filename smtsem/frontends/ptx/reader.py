@@ -96,7 +96,7 @@ def _problem(
     if ours.module.original:
         library.rely_on(f"nvcc compiled {ours.module.source.name}, since clang could not, and may have simplified it")
     dispatch = Dispatch(library, ours.launch, settings.active)
-    memory = Pointers(machine.pointer_widths)
+    memory = Pointers(machine.pointer_widths, machine.architecture, ours.launch.kernel)
     if ours.function.results[1:]:
         raise Unsupported("a function with several results", ours.loc)
     parameters = list(ours.slots(ours.function.parameters))

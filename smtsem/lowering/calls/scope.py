@@ -170,7 +170,7 @@ class Scope:
             self._require_returned(value, self._returned)
         value = self.guards.apply(value, interface.result, "the returned value")
         if self.is_outermost:
-            self.memory.escape(b, value, captures=False)
+            self.memory.returned(b, value)
         self._return(value, stopped=False)
 
     def _require_returned(self, result: n.Value, argument: n.Value) -> None:

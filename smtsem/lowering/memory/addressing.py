@@ -1,26 +1,30 @@
-"""Arithmetic on one pointer: getelementptr, casts and comparisons. `width` is that of its address space."""
+"""Arithmetic on pointers: getelementptr, addrspacecast and icmp."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from smtsem.ir import memory, values
 from smtsem.ir import nodes as n
+from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.ir.types import Int
-from smtsem.lowering.memory import objects
-from smtsem.lowering.memory.objects import Address, all_of, either, negate, word
-
-POISON = n.Const(64, None)
-
-
-def to_bits(b: Builder, flat: n.Operand, width: int) -> n.Operand:
-    """The pointer as its own address space sees it."""
-    return flat if width == 64 else b.op("trunc", width, flat)
-
-
-def from_bits(b: Builder, bits: n.Operand, space: int) -> n.Operand:
-    return bits if bits.width == 64 else b.op("concat", 64, bits, objects.aperture(space))
+from smtsem.lowering.memory import objects, origins
+from smtsem.lowering.memory.bits import (
+    POISON,
+    all_of,
+    both,
+    decline,
+    doubt,
+    either,
+    has_any,
+    negate,
+    shared,
+    unless_poison,
+    upper_half,
+    word,
+)
+from smtsem.lowering.memory.origins import Address
+from smtsem.lowering.memory.spaces import AddressSpaces
 
 
 def _scaled(b: Builder, index: n.Operand, scale: int, width: int, wraps: Collection[str]) -> n.Operand:
@@ -35,35 +39,49 @@ def _scaled(b: Builder, index: n.Operand, scale: int, width: int, wraps: Collect
 
 
 def gep(
-    b: Builder, pointer: Address, space: int, width: int, steps: Iterable[tuple[n.Operand, int]], flags: Collection[str]
+    b: Builder,
+    spaces: AddressSpaces,
+    pointer: Address,
+    space: int,
+    steps: Iterable[tuple[n.Operand, int]],
+    flags: Collection[str],
 ) -> n.Operand:
     """The flat address after adding each index times its scale."""
-    signed = "inbounds" in flags or "nusw" in flags
-    wraps = ["nsw"] * signed + ["nuw"] * ("nuw" in flags)
+    width, signed, unsigned = spaces.width(b, space), "inbounds" in flags or "nusw" in flags, "nuw" in flags
+    wraps = [flag for flag, given in (("nsw", signed), ("nuw", unsigned)) if given]
     offsets = [_scaled(b, index, scale, width, wraps) for index, scale in steps]
     offsets = [offset for offset in offsets if offset != n.Const(width, 0)]
     if not offsets:
         return pointer.flat
     if "inbounds" in flags:
-        return _gep_inbounds(b, pointer, space, offsets, "nuw" in flags)
+        return _gep_inbounds(b, objects.extent(b, spaces, pointer, space), pointer.flat, offsets, unsigned)
 
-    bits, total, valid = to_bits(b, pointer.flat, width), None, []
+    # The flags speak of the pointer's integer value. An alloca has none, and its address has to stay a constant.
+    low = pointer.flat if width == 64 else b.op("trunc", width, pointer.flat)
+    is_alloca = objects.is_alloca(b, pointer.origin) == n.TRUE
+    bits = spaces.to_bits(b, pointer.flat, space) if wraps and not is_alloca else low
+    total, valid = None, []
     for offset in offsets:
-        moved = b.op("add", width, bits, offset, flags={"nuw"} & set(flags))
-        if signed:
-            backwards = b.op("slt", 1, offset, n.Const(width, 0))
-            total = b.op("add", width, total, offset, flags=wraps) if total else offset
-            valid += [b.op("eq", 1, backwards, b.op("ult", 1, moved, bits)), b.op("eq", 1, total, total)]
-        bits = moved
-    flat = bits if width == 64 else b.op("concat", 64, bits, objects.upper_half(b, pointer.flat))
+        low = b.op("add", width, low, offset)
+        if wraps:
+            moved = b.op("add", width, bits, offset)
+            carries = b.op("ult", 1, moved, bits)
+            if unsigned:
+                valid.append(negate(b, carries))
+            if signed:
+                total = b.op("add", width, total, offset, flags=wraps) if total else offset
+                backwards = b.op("slt", 1, offset, n.Const(width, 0))
+                valid += [b.op("eq", 1, backwards, carries), b.op("eq", 1, total, total)]
+            bits = moved
+    flat = low if width == 64 else b.op("concat", 64, low, upper_half(b, pointer.flat))
     return b.op("select", 64, all_of(b, *valid), flat, POISON)
 
 
-def _gep_inbounds(b: Builder, pointer: Address, space: int, offsets: Sequence[n.Operand], nuw: bool) -> n.Operand:
+def _gep_inbounds(
+    b: Builder, bounds: objects.Extent, flat: n.Operand, offsets: Sequence[n.Operand], nuw: bool
+) -> n.Operand:
     """Objects do not wrap, so a step that stays inside one does not either, and nuw just forbids a step back."""
-    bounds = objects.extent(b, pointer, space)
-    flat = pointer.flat
-    inside, still = [n.TRUE if flat is bounds.start else objects.within(b, bounds, flat)], []
+    inside, still = [objects.within(b, bounds, flat)], []
     for offset in offsets:
         wide = offset if offset.width == 64 else b.op("sext", 64, offset)
         flat = b.op("add", 64, flat, wide)
@@ -75,58 +93,81 @@ def _gep_inbounds(b: Builder, pointer: Address, space: int, offsets: Sequence[n.
     return b.op("select", 64, either(b, stays, all_of(b, *inside)), flat, POISON)
 
 
-def cast(b: Builder, pointer: Address, old: int | None, new: int | None) -> n.Operand:
-    """The flat address after an addrspacecast. `old` and `new` are 32-bit spaces, or None for a 64-bit one.
+def cast(b: Builder, spaces: AddressSpaces, pointer: Address, old: int, new: int) -> tuple[n.Operand, n.Operand]:
+    """The flat address and the base after an addrspacecast. Both stay, unless the pointer is null or invalid."""
+    flat, base, origin = pointer
+    is_argument = has_any(b, origin, origins.TAG | origins.ESCAPED)
+    may_be_null = origins.is_unsized(b, origin) if flat is not base else is_argument
+    if may_be_null != n.FALSE and (null := spaces.null_bits(old)) is not None:
+        bits = spaces.to_bits(b, flat, old)
+        is_null = both(b, may_be_null, b.op("eq", 1, bits, n.Const(bits.width, null)))
+        # The generic null is based on no object, so no offset from it can be accessed.
+        flat, base = (b.op("select", 64, is_null, word(0), part) for part in (flat, base))
+    if is_argument != n.FALSE and spaces.segment(old) and not spaces.is_narrow(old):
+        no_object = both(b, is_argument, negate(b, objects.lies_in(b, spaces, base, old)))
+        base = b.op("select", 64, no_object, word(0), base)
+    is_null = n.FALSE
+    if may_be_null != n.FALSE and (null := spaces.null_bits(new)) is not None:
+        is_null = both(b, may_be_null, b.op("eq", 1, flat, word(0)))
+        flat = b.op("select", 64, is_null, spaces.from_bits(b, n.Const(spaces.width(b, new), null), new), flat)
+    if spaces.segment(new):
+        flat = _into_window(b, spaces, Address(flat, base, origin), new, is_null)
+    return flat, base
 
-    The address stays, except that a 32-bit space spells the flat null as all ones. A known object is never null.
-    """
-    flat, open_ = pointer.flat, objects.is_open(b, pointer.origin)
-    ones = n.Const(32, 0xFFFF_FFFF)
-    if old is not None and open_ != n.FALSE:
-        flat = b.op("select", 64, all_of(b, open_, b.op("eq", 1, to_bits(b, flat, 32), ones)), word(0), flat)
-    if new is not None:
-        if open_ != n.FALSE:
-            flat = b.op("select", 64, all_of(b, open_, b.op("eq", 1, flat, word(0))), from_bits(b, ones, new), flat)
-        outside = b.op("ne", 1, objects.upper_half(b, flat), objects.aperture(new))
-        why = f"a cast to address space {new} of a pointer that lies outside it"
-        objects.doubt(b, objects.unless_poison(b, flat, outside), why)
-    return flat
+
+def _into_window(b: Builder, spaces: AddressSpaces, pointer: Address, space: int, is_null: n.Operand) -> n.Operand:
+    """LLVM folds a cast and its inverse, but the hardware drops bits. So a pointer from outside may become poison."""
+    flat, private = pointer.flat, objects.is_alloca(b, pointer.origin)
+    if private == n.TRUE:
+        home = objects.segment(b, spaces, pointer)
+        if home == n.Const(8, spaces.segment(space)):
+            return flat
+    outside = both(b, negate(b, is_null), negate(b, objects.lies_in(b, spaces, flat, space)))
+    doubt(b, unless_poison(b, flat, outside), f"a cast to address space {space} of a pointer that lies outside it")
+    is_lost = both(b, outside, shared(b, f"cast to address space {space} gives poison", 1, flat))
+    return b.op("select", 64, is_lost, POISON, flat)
 
 
 def compare(
-    b: Builder, predicate: str, p: Address, q: Address, space: int, width: int, flags: Collection[str]
+    b: Builder, spaces: AddressSpaces, predicate: str, p: Address, q: Address, space: int, flags: Collection[str]
 ) -> n.Operand:
     """Compares addresses. An alloca's is made up, so it may decide nothing but the order within that alloca."""
-    x, y = (n.Value(Int(width), (to_bits(b, side.flat, width),)) for side in (p, q))
+    width = spaces.width(b, space)
+    x, y = (n.Value(Int(width), (spaces.to_bits(b, side.flat, space),)) for side in (p, q))
     result = values.icmp(b, predicate, x, y, flags).scalar
-    private = objects.reaches(b, b.op("or", 64, p.origin, q.origin), memory.PRIVATE)
+    private = objects.is_alloca(b, b.op("or", 64, p.origin, q.origin))
     if private == n.FALSE:
-        return _ordered(b, predicate, p, q, space, result) if predicate[0] == "u" and not flags else result
+        return _ordered(b, spaces, predicate, p, q, space, result) if predicate[0] == "u" and not flags else result
 
     def inside(side: Address, size: int) -> n.Operand:
-        exempt = negate(b, objects.reaches(b, side.origin, memory.PRIVATE))
+        exempt = negate(b, objects.is_alloca(b, side.origin))
         if exempt == n.TRUE:
             return exempt
-        return either(b, exempt, objects.within(b, objects.extent(b, side, objects.PRIVATE_SPACE), side.flat, size))
+        valid = objects.within(b, objects.extent(b, spaces, side, space), side.flat, size)
+        return either(b, exempt, all_of(b, valid, negate(b, objects.is_freed(b, side))))
 
     same = all_of(b, b.op("eq", 1, p.base, q.base), b.op("eq", 1, p.origin, q.origin))
     if predicate in ("eq", "ne") and not flags:
         settled = either(b, same, all_of(b, inside(p, 1), inside(q, 1)))
-        apart = objects.unless_poison(b, result, all_of(b, private, negate(b, same)))
+        apart = unless_poison(b, result, all_of(b, private, negate(b, same)))
         answer = b.op("select", 1, apart, n.Const(1, int(predicate == "ne")), result)
     else:
         unsigned = n.Const(1, int(predicate[0] == "u" and not flags))
-        settled, answer = all_of(b, unsigned, same, inside(p, 0), inside(q, 0)), result
-    unsettled = objects.unless_poison(b, result, all_of(b, private, negate(b, settled)))
-    objects.decline(b, unsettled, "a comparison that depends on the address of an alloca")
+        settled = all_of(b, unsigned, same, inside(p, 0), inside(q, 0))
+        flats = (n.Value(Int(64), (side.flat,)) for side in (p, q))
+        answer = b.op("select", 1, private, values.icmp(b, predicate, *flats).scalar, result)
+    unsettled = unless_poison(b, result, all_of(b, private, negate(b, settled)))
+    decline(b, unsettled, "a comparison that depends on the address of an alloca")
     return answer
 
 
-def _ordered(b: Builder, predicate: str, p: Address, q: Address, space: int, result: n.Operand) -> n.Operand:
+def _ordered(
+    b: Builder, spaces: AddressSpaces, predicate: str, p: Address, q: Address, space: int, result: n.Operand
+) -> n.Operand:
     """An object does not wrap, so inside one, addresses are ordered as their offsets are: far easier for a solver."""
-    if p[1:] != q[1:] or not isinstance(p.origin, n.Const) or p.origin.bits == objects.FORGED:
+    if p[1:] != q[1:] or not isinstance(p.origin, n.Const) or origins.is_unknown(b, p.origin) != n.FALSE:
         return result
-    bounds = objects.extent(b, p, space)
+    bounds = objects.extent(b, spaces, p, space)
     left, right = (n.Value(Int(64), (b.op("sub", 64, side.flat, bounds.start),)) for side in (p, q))
     inside = all_of(b, objects.within(b, bounds, p.flat), objects.within(b, bounds, q.flat))
     return b.op("select", 1, inside, values.icmp(b, "s" + predicate[1:], left, right).scalar, result)

@@ -11,10 +11,11 @@ from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem
-from smtsem.lowering.memory import objects, pending
-from smtsem.lowering.memory.objects import word
+from smtsem.lowering.memory import origins, pending
+from smtsem.lowering.memory.bits import decline, doubt, word
 
 Effect = Literal["read", "written", "captured"]
+ANYTHING: frozenset[Effect] = frozenset({"read", "written", "captured"})
 _ATTRIBUTES = {"read": "writeonly", "written": "readonly", "captured": "captures(none)"}
 
 
@@ -90,7 +91,7 @@ def _check(b: Builder, use: Use, limit: Limit) -> None:
             b.assume(n.FALSE, "store through a readonly argument")
         else:
             why = f"a {_ATTRIBUTES[effect]} argument that may be {effect}"
-            objects.decline(b, b.op("eq", 1, use.base, limit.base), why)
+            decline(b, b.op("eq", 1, use.base, limit.base), why)
 
 
 def publish(problem: Problem, escaped: int) -> None:
@@ -104,8 +105,7 @@ def publish(problem: Problem, escaped: int) -> None:
     sides = [problem.source, problem.target]
     instrs = [instr for side in sides for instr in flow.walk(flow.instructions(side.body))]
     observed = any(isinstance(instr, n.Observe) and (instr.reads or instr.writes) for instr in instrs)
-    callees = (instr.function for instr in instrs if isinstance(instr, n.Call) and not instr.function.library)
-    for function in {*sides, *callees}:
+    for function in pending.user_functions(*sides):
         b = Builder(function.name)
         for block in flow.blocks(function.body):
             for instr in pending.rewriting(b, block):
@@ -118,6 +118,6 @@ def _move(b: Builder, access: n.Load | n.Store | n.Touch, escaped: int, observed
     moved = b.op("and", 64, access.origin, word(escaped))
     if observed and not isinstance(access, n.Touch):
         why = "noalias memory is accessed both plainly and by an atomic or by other code"
-        objects.doubt(b, b.op("ne", 1, moved, word(0)), why)
-    public = b.op("lshr", 64, moved, word(objects.EXPOSED_SHIFT))
+        doubt(b, b.op("ne", 1, moved, word(0)), why)
+    public = b.op("lshr", 64, moved, word(origins.ESCAPED_SHIFT))
     access.origin = b.op("or", 64, b.op("and", 64, access.origin, word(~escaped)), public)

@@ -18,8 +18,9 @@ from smtsem.ir import flow, values
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder, variables
 from smtsem.ir.types import I1, Int, Pointer, Struct, Type
-from smtsem.lowering.memory import objects
-from smtsem.lowering.memory.objects import Address
+from smtsem.lowering.memory import origins
+from smtsem.lowering.memory.bits import all_of, decline, negate, unless_poison, word
+from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Aliases, Lifetime, Pending, Transfer, change_edges, phis, rewriting
 
 
@@ -77,7 +78,7 @@ class _Promotion:
     ) -> None:
         self.b, self.blocks, self.allocas, self.aliases = b, blocks, allocas, aliases
         passed_on = _passed_on(blocks)
-        self.loose = [base for base in allocas if base in passed_on]
+        self.passed_on = [base for base in allocas if base in passed_on]
         self.started: set[n.Operand] = set()
         transfers = defaultdict(list)
         for block in blocks:
@@ -125,10 +126,10 @@ class _Promotion:
             return
         if isinstance(instr, Transfer) and instr.stores:
             base = instr.pointer.base
-            for candidate in [base] if base in self.allocas else self.loose:
+            for candidate in [base] if base in self.allocas else self.passed_on:
                 self._guard(candidate, instr.pointer[1:], stores=True)
         elif isinstance(instr, n.Call):
-            for candidate in self.loose:
+            for candidate in self.passed_on:
                 for pair in pairwise(instr.args):
                     if pair[0].width == pair[1].width == 64:
                         self._guard(candidate, pair, stores=False)
@@ -158,7 +159,7 @@ class _Promotion:
         if not alive:
             return values.poison(type_)
         self.b.emit(n.Undef(bits := n.Var(values.poison(type_).scalar.width)))
-        return n.Value(type_, (bits, bits, objects.word(objects.FORGED)) if isinstance(type_, Pointer) else (bits,))
+        return n.Value(type_, (bits, bits, word(origins.UNDEF)) if isinstance(type_, Pointer) else (bits,))
 
     def _transfer(self, transfer: Transfer) -> None:
         flat, value = transfer.pointer.flat, transfer.value
@@ -181,8 +182,8 @@ def _check_alive(
     private = b.op("eq", 1, origin, alloca.origin)
     if alive == n.TRUE or private == n.FALSE:
         return
-    dead = objects.all_of(b, private, b.op("eq", 1, base, alloca.base), objects.negate(b, alive))
+    dead = all_of(b, private, b.op("eq", 1, base, alloca.base), negate(b, alive))
     if stores:
-        b.assume(objects.negate(b, dead), "store to an alloca outside its lifetime")
+        b.assume(negate(b, dead), "store to an alloca outside its lifetime")
     else:
-        objects.decline(b, objects.unless_poison(b, dead, dead), "a call that is given an alloca outside its lifetime")
+        decline(b, unless_poison(b, dead, dead), "a call that is given an alloca outside its lifetime")

@@ -14,7 +14,8 @@ from typing import Any
 from smtsem.ir import flow, integers
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
-from smtsem.lowering.memory.objects import Address
+from smtsem.ir.structure import block_graph
+from smtsem.lowering.memory.origins import Address
 
 Lowering = Callable[..., Sequence[n.Operand] | None]
 
@@ -37,6 +38,8 @@ class Transfer(n.Instr):
     size: int
     align: int
     stores: bool
+    space: int = 0
+    """For a pointer, its address space. Those whose integer values agree all have one type in `value`."""
 
 
 @dataclass(slots=True, eq=False)
@@ -80,46 +83,51 @@ class Aliases(dict[n.Var, n.Operand]):
 
 def ordered(b: Builder) -> list[n.Block]:
     """The reachable blocks in reverse postorder, so that a definition comes before its uses."""
-    entry = next(iter(b.blocks.values()))
-    order, seen, path = [], {entry.label}, [(entry, iter(flow.edges(entry)))]
-    while path:
-        edge = next(path[-1][1], None)
-        if edge is None:
-            order.append(path.pop()[0])
-        elif edge.target not in seen:
-            seen.add(edge.target)
-            path.append((b.blocks[edge.target], iter(flow.edges(b.blocks[edge.target]))))
-    return order[::-1]
+    return [b.blocks[label] for label in block_graph(b.blocks).order]
 
 
-class Common:
-    """Common subexpressions. Every access works out its object's extent, and once is enough.
+class CommonSubexpressions:
+    """Value numbering over the dominator tree. Every access works out its object's extent, and once is enough.
 
-    Enter the blocks in the order of `ordered`: each starts with what is known on all the ways into it.
+    Enter the blocks in the order of `ordered`.
     """
 
-    def __init__(self, aliases: Aliases) -> None:
+    def __init__(self, blocks: Sequence[n.Block], aliases: Aliases) -> None:
         self._aliases = aliases
-        self._known: dict[Hashable, n.Var] = {}
-        self._offered: dict[int, list[dict[Hashable, n.Var]]] = defaultdict(list)
+        self._graph = block_graph({block.label: block for block in blocks})
+        self._computed: dict[Hashable, list[tuple[int, n.Var]]] = defaultdict(list)
+        self._label = blocks[0].label
 
     def enter(self, block: n.Block) -> None:
-        first, *others = self._offered.pop(block.label, [{}])
-        self._known = {key: var for key, var in first.items() if all(other.get(key) is var for other in others)}
-        for edge in flow.edges(block):
-            self._offered[edge.target].append(self._known)
+        self._label = block.label
 
     def is_new(self, instr: n.Instr) -> bool:
-        """If not, its result becomes an alias."""
-        if not isinstance(instr, n.Op | n.Shared):
+        """If it is not, its result becomes an alias of the earlier one."""
+        if not isinstance(instr, n.Op | n.Shared | n.Position):
             self._aliases.apply(instr)
             return True
-        instr.args = tuple(map(self._aliases.resolve, instr.args))
-        what = (instr.op, instr.flags) if isinstance(instr, n.Op) else instr.name
-        earlier = self._known.setdefault((what, instr.dest.width, instr.args), instr.dest)
-        if earlier is not instr.dest:
-            self._aliases[instr.dest] = earlier
-        return earlier is instr.dest
+        if isinstance(instr, n.Position):
+            key: Hashable = instr.what
+        else:
+            instr.args = tuple(map(self._aliases.resolve, instr.args))
+            what = (instr.op, instr.flags, instr.dest.name) if isinstance(instr, n.Op) else instr.name
+            key = what, instr.dest.width, instr.args
+        # In reverse postorder, a block that does not dominate this one is seldom of use to a later one.
+        earlier = self._computed[key]
+        while earlier and not self._graph.dominates(earlier[-1][0], self._label):
+            earlier.pop()
+        if earlier:
+            self._aliases[instr.dest] = earlier[-1][1]
+            return False
+        earlier.append((self._label, instr.dest))
+        return True
+
+
+def user_functions(*sides: n.Function) -> list[n.Function]:
+    """These functions and those that they call, apart from the library's."""
+    instrs = (instr for side in sides for instr in flow.walk(flow.instructions(side.body)))
+    callees = (instr.function for instr in instrs if isinstance(instr, n.Call) and not instr.function.library)
+    return list(dict.fromkeys([*sides, *callees]))
 
 
 def rewriting(b: Builder, block: n.Block) -> Iterator[n.Instr]:

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from math import gcd
 
 from smtsem.errors import Unsupported
-from smtsem.ir import memory, values
 from smtsem.ir import nodes as n
-from smtsem.ir.builder import Builder, variables
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import I1, I8, Int, Pointer, Scalar, Type, Vector, element_type, leaves, with_element
 from smtsem.lowering import atomics
-from smtsem.lowering.memory import accesses, addressing, escapes, objects, pending
-from smtsem.lowering.memory.mem2reg import Alloca, promote
-from smtsem.lowering.memory.objects import Address, word
-from smtsem.lowering.memory.pending import Lifetime, Pending, Transfer, defer
-from smtsem.lowering.memory.variables import Variables
+from smtsem.lowering.memory import accesses, addressing, bits, escapes, objects, obligations, origins
+from smtsem.lowering.memory.bits import word
+from smtsem.lowering.memory.mem2reg import Alloca
+from smtsem.lowering.memory.origins import Address
+from smtsem.lowering.memory.pending import Lifetime, Transfer, defer
+from smtsem.lowering.memory.sealing import Sealer
+from smtsem.lowering.memory.spaces import PRIVATE_SEGMENT, AddressSpaces, Kind
+from smtsem.lowering.memory.variables import Definition, Variables
 
 MAX_COPY = 1024
 """The most bytes that one memcpy or memset may move."""
-
-_ANYTHING: frozenset[escapes.Effect] = frozenset({"read", "written", "captured"})
 
 
 @dataclass(slots=True)
@@ -50,30 +52,27 @@ class Pointers:
     """One for each `Problem`, shared by both sides; the source is built first.
 
     Call `seal` on each function, which must be in SSA form, before it is finished, and `finish` on the problem.
-    `widths` gives the bits of a pointer by address space, where that is not 64.
+    `widths` gives the bits of a pointer by address space, where that is not 64, and `architecture` numbers the spaces.
+    `kernel` says whether the outermost function is one.
     """
 
-    def __init__(self, widths: Mapping[int, int] | None = None) -> None:
-        self._widths = widths or {}
+    def __init__(
+        self, widths: Mapping[int, int] | None = None, architecture: str = "gpu", kernel: bool = False
+    ) -> None:
+        self.spaces = AddressSpaces(widths or {}, architecture)
         self._frames: dict[Builder, _Frame] = {}
-        self._noalias: dict[Hashable, int] = {}
-        self._variables = Variables()
-        self._effects = escapes.Effects()
+        self._arguments: dict[Hashable, int] = {}
+        """The tag of each pointer argument, and its region if it is noalias."""
+        self._variables = Variables(self.spaces)
+        self._sealer = Sealer(self.spaces, self._variables, kernel)
         self._allocas = 0
-        self._escaped = 0
 
     def _frame(self, b: Builder) -> _Frame:
         return self._frames.setdefault(b, _Frame())
 
     def _width(self, b: Builder, space: int) -> int:
         self._frame(b)
-        width = self._widths.get(space, 64)
-        if width != 64 and (width != 32 or not 0 < space < 256):
-            raise Unsupported(f"{width}-bit pointers in address space {space}", b.loc)
-        return width
-
-    def _narrow(self, b: Builder, space: int) -> int | None:
-        return space if self._width(b, space) < 64 else None
+        return self.spaces.width(b, space)
 
     # Where pointers come from
 
@@ -81,23 +80,39 @@ class Pointers:
         self, b: Builder, index: Hashable, address: n.Operand, space: int, noalias: bool = False, kernel: bool = False
     ) -> n.Value:
         """An argument of the outermost function. Both sides know it by `index`."""
-        if index not in self._noalias:
-            taken = sum(map(bool, self._noalias.values()))
-            self._noalias[index] = 1 << 32 + taken if noalias else 0
-            if self._noalias[index] & ~objects.NOALIAS:
-                raise Unsupported(f"more than {taken} noalias arguments", b.loc)
-        elif noalias and not self._noalias[index]:
-            raise Unsupported("noalias on an argument of the target alone", b.loc)
+        spaces, kind = self.spaces, self.spaces.kind(space)
         # The host cannot name a workgroup's shared memory, so a kernel's generic pointers are global.
-        origin = objects.regions(1 if kernel and space == 0 else space)
-        if self._noalias[index] and space != objects.CONSTANT_SPACE:
-            origin = self._noalias[index]
-        flat = addressing.from_bits(b, addressing.to_bits(b, address, self._width(b, space)), space)
-        return n.Value(Pointer(space), (flat, flat, word(origin)))
+        regions = origins.GLOBAL if kernel and kind is Kind.GENERIC else spaces.regions(space)
+        if index not in self._arguments:
+            taken = sum(bool(origin & origins.NOALIAS) for origin in self._arguments.values())
+            region = 1 << 32 + taken if noalias else 0
+            if region & ~origins.NOALIAS:
+                raise Unsupported(f"more than {taken} noalias arguments", b.loc)
+            self._arguments[index] = origins.argument_tag(len(self._arguments)) | region
+            spaces.noalias_not_global |= region if regions != origins.GLOBAL else 0
+        origin = self._arguments[index]
+        if noalias and not origin & origins.NOALIAS:
+            raise Unsupported("noalias on an argument of the target alone", b.loc)
+        if kind is Kind.CONSTANT:
+            origin = origin & origins.TAG | origins.CONSTANT_ARGUMENT
+        elif not origin & origins.NOALIAS:
+            origin |= regions
+        flat = spaces.from_bits(b, address if self._width(b, space) == 64 else b.op("trunc", 32, address), space)
+        pointer = Address(flat, flat, word(origin))
+        if kind is Kind.OTHER and not spaces.segment(space):
+            is_native = bits.either(b, b.op("is_poison", 1, flat), accesses.is_accessible(b, spaces, pointer, space))
+            b.assume(is_native, "an argument does not point into its own address space")
+        return n.Value(Pointer(space), tuple(pointer))
 
     def null(self, b: Builder, space: int) -> n.Value:
-        flat = addressing.from_bits(b, n.Const(self._width(b, space), 0), space)
-        return n.Value(Pointer(space), (flat, flat, word(objects.regions(space))))
+        self._frame(b)
+        flat = self._sealer.null(b, space)
+        return n.Value(Pointer(space), (flat, flat, word(self.spaces.regions(space) | origins.NULL_TAG)))
+
+    def undef(self, b: Builder, address: n.Operand, space: int) -> n.Value:
+        """The pointer whose `address` comes from an `Undef`. Any provenance refines it."""
+        flat = self.from_integer(b, n.Value(Int(address.width), (address,)), space).scalar
+        return n.Value(Pointer(space), (flat, flat, word(origins.UNDEF)))
 
     def zero(self, b: Builder, type_: Type) -> n.Value:
         """A value of any type with all bits clear."""
@@ -113,32 +128,32 @@ class Pointers:
         align: int,
         constant: bool = False,
         contents: Sequence[int | None] | None = None,
-        unnamed: bool = False,
     ) -> n.Value:
-        """The address of a global. `contents` are the bytes of a constant's initialiser, with None for poison.
+        """The address of a global that has no linkage."""
+        return self.address_of(b, name, Definition(space, size, align, constant, tuple(contents) if contents else None))
 
-        A constant whose address is `unnamed` may share it with another.
-        """
-        narrow = self._width(b, space) < 64
-        found = self._variables.address(b, name, space, narrow, size, align, constant, contents, unnamed)
-        return n.Value(Pointer(space), tuple(found))
+    def address_of(self, b: Builder, name: str, definition: Definition) -> n.Value:
+        """The address of a global. Raises `Unsupported` if the target's definition may not replace the source's."""
+        self._width(b, definition.space)
+        return n.Value(Pointer(definition.space), tuple(self._variables.address(b, name, definition)))
 
     def alloca(self, b: Builder, size: int, align: int, space: int = 0) -> n.Value:
+        self._width(b, space)
         self._allocas += 1
         if max(size, align) > objects.MAX_ALLOCA:
             raise Unsupported(f"an alloca of more than {objects.MAX_ALLOCA} bytes", b.loc)
         if self._allocas >= objects.MAX_OBJECTS:
             raise Unsupported(f"more than {objects.MAX_OBJECTS - 1} allocas", b.loc)
-        base = objects.known_base(size, self._allocas, self._narrow(b, space) or objects.PRIVATE_SPACE, align)
+        base = objects.sized_base(size, self._allocas, self.spaces.segment(space) or PRIVATE_SEGMENT, align)
         origin = word(1 << 48 + self._allocas % 16)
-        pointer = Address(objects.known_start(b, base, origin), base, origin)
+        pointer = Address(objects.sized_start(b, self.spaces, base, origin), base, origin)
         self._frame(b).allocas[base] = Alloca(pointer, size, align)
         b.emit(Lifetime(base, None))
         return n.Value(Pointer(space), tuple(pointer))
 
     def lifetime(self, b: Builder, pointer: n.Value, alive: bool) -> None:
         flat, base, _ = pointer.parts
-        if flat == addressing.POISON:
+        if flat == bits.POISON:
             return
         alloca = self._frame(b).allocas.get(base)
         if not alloca or not isinstance(base, n.Const) or flat != alloca.pointer.flat:
@@ -152,43 +167,64 @@ class Pointers:
     ) -> n.Value:
         """Each step is an index and its scale in bytes. `flags` are among inbounds, nusw and nuw."""
         space = _space(pointer)
-        width, scales = self._width(b, space), [scale for _, scale in steps]
+        self._width(b, space)
+        scales = [scale for _, scale in steps]
 
         def lower(*args: n.Operand) -> list[n.Operand]:
-            return [addressing.gep(b, Address(*args[:3]), space, width, zip(args[3:], scales, strict=True), flags)]
+            start = Address(*args[:3])
+            flat = addressing.gep(b, self.spaces, start, space, zip(args[3:], scales, strict=True), flags)
+            if self.spaces.is_narrow(space) and "inbounds" not in flags and flat is not start.flat:
+                self._sealer.note_wrapping(b, start._replace(flat=flat))
+            return [flat]
 
         flat = defer(b, lower, [*pointer.parts, *(index for index, _ in steps)], [64])
         return n.Value(pointer.type, (*flat, *pointer.parts[1:]))
 
     def cast(self, b: Builder, pointer: n.Value, space: int) -> n.Value:
-        old, new = self._narrow(b, _space(pointer)), self._narrow(b, space)
+        spaces, old = self.spaces, _space(pointer)
+        self._width(b, space)
+        if old == space or (spaces.is_flat(old) and spaces.is_flat(space)):
+            return n.Value(with_element(pointer.type, Pointer(space)), pointer.parts)
 
-        def scalar(*parts: n.Operand) -> Sequence[n.Operand]:
-            if old == new:
-                return parts
-            return *defer(b, lambda *args: [addressing.cast(b, Address(*args), old, new)], parts, [64]), *parts[1:]
+        def lower(*args: n.Operand) -> Sequence[n.Operand]:
+            if objects.is_alloca(b, args[2]) != n.TRUE:
+                spaces.cast |= {old, space}
+            return addressing.cast(b, spaces, Address(*args), old, space)
 
-        return _each(Pointer(space), scalar, pointer)
+        return _each(Pointer(space), lambda *parts: (*defer(b, lower, parts, [64, 64]), parts[2]), pointer)
+
+    def same_bits(self, one: int, other: int) -> bool:
+        """Whether a pointer in one space has the same integer value as in the other."""
+        return one == other or (self.spaces.is_flat(one) and self.spaces.is_flat(other))
 
     def to_integer(self, b: Builder, pointer: n.Value, type_: Int, exposes: bool = True) -> n.Value:
+        space = _space(pointer)
         self.escape(b, pointer, captures=exposes)
-        width = self._width(b, _space(pointer))
-        bits = _each(Int(width), lambda flat, *_: [addressing.to_bits(b, flat, width)], pointer)
-        return values.resize(b, "zext", bits, type_)
+        self.spaces.numeric.add(space)
+        own = _each(Int(self._width(b, space)), lambda flat, *_: [self.spaces.to_bits(b, flat, space)], pointer)
+        return values.resize(b, "zext", own, type_)
 
     def from_integer(self, b: Builder, value: n.Value, space: int) -> n.Value:
-        def scalar(bits: n.Operand) -> Sequence[n.Operand]:
-            flat = addressing.from_bits(b, bits, space)
-            return flat, flat, word(objects.FORGED)
+        """Also for a pointer that other code returns. It may reach whatever has escaped."""
+        self.spaces.numeric.add(space)
+
+        def scalar(number: n.Operand) -> Sequence[n.Operand]:
+            flat = self.spaces.from_bits(b, number, space)
+            return flat, flat, word(self.spaces.regions(space) | origins.ESCAPED)
 
         return _each(Pointer(space), scalar, values.resize(b, "zext", value, Int(self._width(b, space))))
 
     def compare(self, b: Builder, predicate: str, p: n.Value, q: n.Value, flags: Collection[str] = ()) -> n.Value:
-        space = _space(p)
-        width = self._width(b, space)
+        spaces, space = self.spaces, _space(p)
+        self._width(b, space)
 
         def lower(*args: n.Operand) -> list[n.Operand]:
-            return [addressing.compare(b, predicate, Address(*args[:3]), Address(*args[3:]), space, width, flags)]
+            left, right = Address(*args[:3]), Address(*args[3:])
+            if left[1:] != right[1:] or predicate[0] == "s":
+                (spaces.compared if predicate in ("eq", "ne") else spaces.numeric).add(space)
+                self._variables.use_address(b, left)
+                self._variables.use_address(b, right)
+            return [addressing.compare(b, spaces, predicate, left, right, space, flags)]
 
         return _each(I1, lambda *parts: defer(b, lower, parts, [1]), p, q)
 
@@ -196,9 +232,35 @@ class Pointers:
 
     def _check(self, b: Builder, pointer: n.Value, size: int, align: int, writes: bool) -> None:
         space = _space(pointer)
-        width = self._width(b, space)
-        defer(b, lambda *args: accesses.check(b, Address(*args), space, width, size, align, writes), pointer.parts)
+        self._width(b, space)
+
+        def lower(*args: n.Operand) -> None:
+            values.assume_defined(b, args[:1], f"{'store' if writes else 'load'} through a poison pointer")
+            accesses.check(b, self.spaces, self._sealer.unwrapped(Address(*args)), space, size, align, writes)
+
+        defer(b, lower, pointer.parts)
         b.emit(escapes.Use(pointer.parts[1], frozenset({"written" if writes else "read"}), certain=True))
+
+    def promise(self, b: Builder, pointer: n.Value, span: range, claim: str) -> None:
+        """Follows an access whose metadata claims something of these bytes. The target may claim only as much."""
+
+        def lower(flat: n.Operand, base: n.Operand, origin: n.Operand) -> None:
+            obligations.promise(b, Address(bits.plus(b, flat, span.start), base, origin), len(span), claim)
+
+        defer(b, lower, pointer.parts)
+
+    def promise_outside(self, b: Builder, pointer: n.Value, space: int) -> None:
+        """Follows an access whose metadata says that its object is not in `space`, as !noalias.addrspace does."""
+        spaces, why = self.spaces, f"an access is promised to stay out of address space {space}"
+
+        def lower(*args: n.Operand) -> None:
+            home = objects.segment(b, spaces, Address(*args))
+            b.assume(b.op("ne", 1, home, n.Const(8, spaces.segment(space))), why)
+
+        if spaces.segment(space) or spaces.kind(space) is Kind.GLOBAL:
+            defer(b, lower, pointer.parts)
+        elif spaces.architecture not in ("amdgpu", "nvptx"):
+            self.promise(b, pointer, range(1), f"!noalias.addrspace {space}")
 
     def _size(self, b: Builder, leaf: Scalar) -> int:
         return (self._width(b, leaf.space) if isinstance(leaf, Pointer) else leaf.width + 7) // 8
@@ -215,18 +277,22 @@ class Pointers:
 
     def _transfer(self, b: Builder, pointer: n.Value, align: int, span: range, value: n.Value, stores: bool) -> None:
         flat, base, origin = pointer.parts
-        at = Address(objects.plus(b, flat, span.start), base, origin)
-        b.emit(Transfer(at, value, len(span), gcd(align, span.start), stores))
+        at = Address(bits.plus(b, flat, span.start), base, origin)
+        space = value.type.space if isinstance(value.type, Pointer) else 0
+        # HIP stores a kernel's global pointers in allocas, and loads them as generic.
+        if isinstance(value.type, Pointer) and self.spaces.is_flat(space):
+            value = n.Value(Pointer(self.spaces.generic), value.parts)
+        b.emit(Transfer(at, value, len(span), gcd(align, span.start), stores, space))
 
     def load(
         self, b: Builder, pointer: n.Value, type_: Type, align: int, offsets: Sequence[int] | None = None
     ) -> n.Value:
-        """`offsets` has the byte offset of each leaf."""
+        """`offsets` has the byte offset of each leaf. One more, if given, is the end of the padding after the last."""
         if packed := _packed(type_):
             return values.bitcast(b, self.load(b, pointer, packed, align), type_)
         spans = self._spans(b, type_, offsets)
         if spans:
-            self._check(b, pointer, spans[-1].stop, align, writes=False)
+            self._check(b, pointer, _end(spans, offsets), align, writes=False)
         parts: list[n.Operand] = []
         for leaf, span in zip(leaves(type_), spans, strict=True):
             value = b.fresh(leaf if isinstance(leaf, Pointer) else Int(8 * len(span)))
@@ -241,16 +307,22 @@ class Pointers:
             value, offsets = values.bitcast(b, value, packed), None
         spans = self._spans(b, value.type, offsets)
         if spans:
-            self._check(b, pointer, spans[-1].stop, align, writes=True)
+            self._check(b, pointer, _end(spans, offsets), align, writes=True)
         end = 0
         for leaf, span in zip(values.scalars(value), spans, strict=True):
-            if gap := range(end, span.start):
-                b.emit(n.Undef(padding := n.Var(8 * len(gap)), f"{len(gap)} bytes of padding"))
-                self._transfer(b, pointer, align, gap, n.Value(Int(padding.width), (padding,)), stores=True)
+            self._store_padding(b, pointer, align, range(end, span.start))
             if not isinstance(leaf.type, Pointer):
                 leaf = n.Value(Int(8 * len(span)), (accesses.pad(b, leaf.scalar),))
             self._transfer(b, pointer, align, span, leaf, stores=True)
             end = span.stop
+        if spans:
+            self._store_padding(b, pointer, align, range(end, _end(spans, offsets)))
+
+    def _store_padding(self, b: Builder, pointer: n.Value, align: int, gap: range) -> None:
+        """LangRef: the store of an aggregate fills its padding with undef."""
+        if gap:
+            b.emit(n.Undef(padding := n.Var(8 * len(gap)), f"{len(gap)} bytes of padding"))
+            self._transfer(b, pointer, align, gap, n.Value(Int(padding.width), (padding,)), stores=True)
 
     def copy(
         self,
@@ -291,20 +363,23 @@ class Pointers:
         `effects` is all that it may do with them, if its own attributes say so.
         """
         if effects is None:
-            effects = _ANYTHING if captures else {"captured"}
+            effects = escapes.ANYTHING if captures else {"captured"}
         for leaf in values.scalars(value):
             if isinstance(leaf.type, Pointer):
                 self._leak(b, leaf, captures, "an alloca whose address escapes")
                 b.emit(escapes.Use(leaf.parts[1], frozenset(effects), certain=False))
 
     def _leak(self, b: Builder, pointer: n.Value, captures: bool, why: str) -> None:
-        def lower(origin: n.Operand) -> None:
-            objects.decline(b, objects.unless_poison(b, origin, objects.reaches(b, origin, memory.PRIVATE)), why)
-            if captures:
-                self._escaped |= objects.NOALIAS & ((origin.bits or 0) if isinstance(origin, n.Const) else -1)
-
         self._frame(b)
-        defer(b, lower, pointer.parts[2:])
+        defer(b, lambda *args: self._sealer.leak(b, Address(*args), captures, why), pointer.parts)
+
+    def returned(self, b: Builder, value: n.Value) -> None:
+        """The outermost function returns `value`. Its `Return` shows the addresses, and this checks the provenance."""
+        self.escape(b, value, captures=False)
+        for index, leaf in enumerate(values.scalars(value)):
+            if isinstance(leaf.type, Pointer):
+                null, place = self.null(b, leaf.type.space).scalar, (bits.lane(b), n.Const(32, index))
+                defer(b, partial(_keep_provenance, b), [*leaf.parts, null, *place])
 
     # Attributes
 
@@ -316,11 +391,15 @@ class Pointers:
 
         def lower(*args: n.Operand) -> None:
             at = Address(*args)
-            valid = objects.within(b, objects.extent(b, at, space), at.flat, size)
-            if writable:
-                valid = objects.all_of(b, valid, objects.is_writable(b, at))
+            valid = bits.all_of(
+                b,
+                objects.within(b, objects.extent(b, self.spaces, at, space), at.flat, size),
+                accesses.is_accessible(b, self.spaces, at, space),
+                bits.negate(b, objects.is_freed(b, at)),
+                objects.is_writable(b, at) if writable else n.TRUE,
+            )
             if or_null:
-                valid = objects.either(b, b.op("eq", 1, at.flat, null), valid)
+                valid = bits.either(b, b.op("eq", 1, at.flat, null), valid)
             b.assume(valid, f"a pointer that is not dereferenceable({size})")
 
         defer(b, lower, pointer.parts)
@@ -333,63 +412,37 @@ class Pointers:
     ) -> None:
         """What the function may do through a parameter: readonly, writeonly, readnone and captures(none)."""
         allowed = {"read": reads, "written": writes, "captured": captures}
-        forbidden = frozenset(effect for effect in _ANYTHING if not allowed[effect])
+        forbidden = frozenset(effect for effect in escapes.ANYTHING if not allowed[effect])
         self._frame(b).limits.append(escapes.Limit(pointer.parts[1], forbidden))
 
     # Lowering
 
     def seal(self, b: Builder) -> None:
         """Promotes the function's allocas and lowers its pointer operations. Every block must have ended."""
-        if b not in self._frames:
-            return
-        frame, blocks, aliases = self._frames[b], pending.ordered(b), pending.Aliases()
-        if frame.allocas:
-            promote(b, blocks, frame.allocas, aliases)
-        pending.drop_trivial_phis(blocks, aliases)
-        common = pending.Common(aliases)
-        for block in blocks:
-            common.enter(block)
-            for instr in pending.rewriting(b, block):
-                start = len(b.instrs)
-                self._lower(b, instr, aliases)
-                if isinstance(instr, Pending):
-                    b.instrs[start:] = filter(common.is_new, b.instrs[start:])
-        for block in blocks:
-            aliases.apply(block.end)
-        self._effects.enforce(b, blocks, frame.limits)
-        pending.drop_dead_code(blocks)
-        del self._frames[b]
-
-    def _lower(self, b: Builder, instr: n.Instr, aliases: pending.Aliases) -> None:
-        aliases.apply(instr)
-        if isinstance(instr, Pending):
-            aliases.update(zip(instr.dests, instr.lower(*instr.args) or (), strict=True))
-        elif not isinstance(instr, Transfer):
-            b.instrs.append(instr)
-        elif instr.stores:
-            self._write(b, instr, aliases)
-        else:
-            aliases.update(zip(variables(instr.value), self._read(b, instr).parts, strict=True))
-
-    def _write(self, b: Builder, store: Transfer, aliases: pending.Aliases) -> None:
-        value = store.value
-        if isinstance(value.type, Pointer):
-            with b.nested() as waiting:
-                value = self.to_integer(b, value, Int(8 * store.size))
-            for instr in waiting:
-                self._lower(b, instr, aliases)
-        b.emit(n.Store(value.scalar, store.pointer.origin, store.pointer.flat, store.align))
-
-    def _read(self, b: Builder, load: Transfer) -> n.Value:
-        value = n.Value(Int(8 * load.size), (self._variables.read(b, load.pointer, load.size, load.align),))
-        return self.from_integer(b, value, load.value.type.space) if isinstance(load.value.type, Pointer) else value
+        # A function that only passes pointers on, from one call to another, has not asked for a frame.
+        if b in self._frames or self._frames or self._arguments or self._allocas:
+            frame = self._frame(b)
+            self._sealer.seal(b, frame.allocas, frame.limits)
+            del self._frames[b]
 
     def finish(self, problem: Problem) -> Problem:
-        """Adds what is known about the addresses of globals, and makes public the noalias memory that escapes."""
+        """Adds what depends on both sides, such as the addresses of globals and which noalias memory escapes."""
         assert not self._frames, "a function was not sealed"
         atomics.compare_sides(problem)
-        escapes.publish(problem, self._escaped)
-        return self._variables.constrain(problem)
+        obligations.finish(problem, self._sealer.pointer_stores)
+        escapes.publish(problem, self._sealer.escaped)
+        problem = self._variables.constrain(problem)
+        constants = self.spaces.late_constants() | {accesses.HANDED_PRIVATE: accesses.lanes_interact(problem)}
+        bits.fill_in(problem, constants)
+        return problem
+
+
+def _keep_provenance(b: Builder, *args: n.Operand) -> None:
+    obligations.keep_provenance(b, Address(*args[:3]), args[3], "returned", *args[4:])
+
+
+def _end(spans: Sequence[range], offsets: Sequence[int] | None) -> int:
+    return offsets[-1] if offsets and len(offsets) > len(spans) else spans[-1].stop
 
 
 def _packed(type_: Type) -> Int | None:

@@ -11,7 +11,7 @@ from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.launch import Dispatch
-from smtsem.lowering.memory import objects
+from smtsem.lowering.memory import bits
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
 
@@ -56,11 +56,11 @@ class Context:
         """
         if self.against_itself:
             return
-        written = objects.shared(b, f"{size} bytes are written during the kernel", 1, pointer.scalar)
+        written = bits.shared(b, f"{size} bytes are written during the kernel", 1, pointer.scalar)
         if self.is_source:
-            b.assume(objects.negate(b, written), "a non-coherent load of memory that the kernel writes")
+            b.assume(bits.negate(b, written), "a non-coherent load of memory that the kernel writes")
             return
         others = [b.op("ne", 1, pointer.parts[2], known.parts[2]) for known in self.read_only]
         if n.FALSE not in others:
             why = "a non-coherent load of memory that the source does not promise to be read-only"
-            objects.decline(b, objects.all_of(b, *others, written), why)
+            bits.decline(b, bits.all_of(b, *others, written), why)

@@ -17,7 +17,7 @@ from smtsem.ir.editing import Patch
 from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.memory import PRIVATE
 from smtsem.ir.types import leaves, part_widths
-from smtsem.lowering.memory import objects
+from smtsem.lowering.memory import bits
 from smtsem.lowering.workgroup.rewriting import Rewriter
 from smtsem.lowering.workgroup.updates import update
 
@@ -32,6 +32,8 @@ _PLACES = {
     **dict.fromkeys(
         ("address of variable", "object may take in null", "object is read-only", "position of the windows"), 0
     ),
+    **dict.fromkeys(("object's start is on the far side", "object's end is on the far side"), 0),
+    **{f"offset of address space {space}": 0 for space in range(8)},
 }
 
 
@@ -70,12 +72,12 @@ class Faults(Placing):
         b = self.b
         if (is_poison := b.op("is_poison", 1, value)) == n.FALSE:
             return value
-        self._check(n.Assume(objects.either(b, unless, objects.negate(b, is_poison)), f"{UNDEFINED} reaches {where}"))
-        kept = objects.all_of(b, is_poison, objects.negate(b, unless))
+        self._check(n.Assume(bits.either(b, unless, bits.negate(b, is_poison)), f"{UNDEFINED} reaches {where}"))
+        kept = bits.all_of(b, is_poison, bits.negate(b, unless))
         return b.op("select", value.width, kept, n.Const(value.width, 0), value)
 
     def _arbitrary(self, what: str, width: int, *args: n.Operand) -> n.Operand:
-        return objects.shared(self.b, f"{what} i{width}" + "".join(f" i{arg.width}" for arg in args), width, *args)
+        return bits.shared(self.b, f"{what} i{width}" + "".join(f" i{arg.width}" for arg in args), width, *args)
 
     def _garbage(self, operand: n.Operand) -> n.Operand:
         """Poison that the user's own code states, which comes of an uninitialised variable."""
@@ -106,7 +108,7 @@ class Faults(Placing):
             case n.Load():
                 b.emit(replace(instr, address=self._defined(instr.address, "an address")))
             case n.Store():
-                address, private = self._defined(instr.address, "an address"), objects.reaches(b, instr.origin, PRIVATE)
+                address, private = self._defined(instr.address, "an address"), bits.has_any(b, instr.origin, PRIVATE)
                 b.emit(
                     replace(instr, address=address, value=self._defined(self._garbage(instr.value), "a store", private))
                 )
@@ -145,7 +147,7 @@ class Faults(Placing):
         zero, one = n.Const(width, 0), n.Const(width, 1)
         by_zero = b.op("eq", 1, divisor, zero)
         negates = b.op("eq", 1, divisor, n.Const(width, (1 << width) - 1)) if op.op[0] == "s" else n.FALSE
-        unsafe = objects.either(b, b.op("is_poison", 1, divisor), b.op("or", 1, by_zero, negates))
+        unsafe = bits.either(b, b.op("is_poison", 1, divisor), b.op("or", 1, by_zero, negates))
         result = b.op(op.op, width, dividend, b.op("select", width, unsafe, one, divisor))
         result = b.op("select", width, negates, b.op("sub", width, zero, result), result)
         self.assign(op.dest, b.op("select", width, by_zero, self._arbitrary(f"{op.op} by 0", width, dividend), result))
@@ -159,11 +161,11 @@ class Faults(Placing):
             self._check(assume)
             return
         # Where the condition is poison, so is the address, and the access itself reports that.
-        holds = objects.either(b, b.op("is_poison", 1, assume.cond), assume.cond)
+        holds = bits.either(b, b.op("is_poison", 1, assume.cond), assume.cond)
         if granted != n.TRUE:
-            self._check(n.Assume(objects.either(b, granted, holds), assume.why))
+            self._check(n.Assume(bits.either(b, granted, holds), assume.why))
         if granted != n.FALSE:
-            self._check(n.Require(objects.either(b, objects.negate(b, granted), holds)))
+            self._check(n.Require(bits.either(b, bits.negate(b, granted), holds)))
 
     def _observe(self, observe: n.Observe) -> None:
         b, kind, name = self.b, observe.effect.kind, observe.name.removeprefix("@")

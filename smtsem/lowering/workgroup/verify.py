@@ -16,10 +16,11 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.memory import PUBLIC, RESTRICTED
 from smtsem.ir.problem import Input, MemoryObject, Problem, Sharing
 from smtsem.ir.types import Pointer, leaves
-from smtsem.lowering.memory.objects import LOCAL, LOCAL_SPACE
+from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup.faults import BUFFER_BYTES, SHARED_BUFFER_BYTES, Faults, Placing
 from smtsem.lowering.workgroup.widening import widened
 
+_SHARED_SPACE = 3
 _BUFFERS_APART = 16 * BUFFER_BYTES
 _SHARED_BUFFERS_APART = 4 * SHARED_BUFFER_BYTES
 _LAUNCH = "each pointer argument has a buffer of its own, which is large enough and aligned"
@@ -45,7 +46,7 @@ def verification(problem: Problem, side: str) -> Problem:
         never_poison=problem.never_poison | {names.MEMORY},
         objects=(*problem.objects, *buffers.values()),
         sharing=Sharing(
-            exclusive=everything, dead=everything, uninitialised=LOCAL if function.kernel else 0, race_free=True
+            exclusive=everything, dead=everything, uninitialised=SHARED if function.kernel else 0, race_free=True
         ),
         verifies=True,
     )
@@ -64,7 +65,7 @@ def _inputs(inputs: tuple[Input, ...]) -> tuple[tuple[Input, ...], dict[str, Mem
     for item in inputs:
         for (name, _), leaf in zip(item.leaves, leaves(item.type), strict=True):
             if isinstance(leaf, Pointer):
-                apart = _SHARED_BUFFERS_APART if leaf.space == LOCAL_SPACE else _BUFFERS_APART
+                apart = _SHARED_BUFFERS_APART if leaf.space == _SHARED_SPACE else _BUFFERS_APART
                 buffers[name] = MemoryObject(name, (len(buffers) + 1) * apart, None)
     return tuple(replace(item, noundef=True) for item in inputs if not isinstance(item.type, Pointer)), buffers
 

@@ -19,7 +19,7 @@ from smtsem.ir.assumptions import OpenPoint
 from smtsem.ir.memory import DIVERGENT_BARRIER
 from smtsem.ir.problem import Problem
 from smtsem.lowering.launch import AXES
-from smtsem.lowering.memory.objects import LOCAL
+from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup.rewriting import Rewriter, instance
 
 _TRUE_BY_CONSTRUCTION = ("workgroup.launch", "workgroup.start")
@@ -43,7 +43,7 @@ def widened(problem: Problem, shape: tuple[int, ...], target_wave: int | None = 
         lanes=prod(shape),
         active="full",
         assumptions=(*problem.assumptions, OpenPoint(f"the workgroup has {' x '.join(map(str, shape))} work-items")),
-        sharing=replace(sharing, exclusive=sharing.exclusive | LOCAL, dead=sharing.dead | LOCAL, wave=target.wave),
+        sharing=replace(sharing, exclusive=sharing.exclusive | SHARED, dead=sharing.dead | SHARED, wave=target.wave),
     )
 
 

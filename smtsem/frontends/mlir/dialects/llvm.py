@@ -40,8 +40,8 @@ def undef(op: Site) -> Value:
     for leaf in ir.leaves(op.result):
         op.side.undefs += 1
         op.b.emit(n.Undef(bits := n.Var(leaf.width), f"undef {op.side.undefs} of {leaf.width} bits"))
-        value = Value(ir.Int(leaf.width), (bits,))
-        leaves.append(op.side.memory.from_integer(op.b, value, leaf.space) if isinstance(leaf, ir.Pointer) else value)
+        value = Value(leaf, (bits,))
+        leaves.append(op.side.memory.undef(op.b, bits, leaf.space) if isinstance(leaf, ir.Pointer) else value)
     return values.aggregate(op.result, leaves)
 
 

@@ -1,0 +1,217 @@
+"""What the target's metadata claims of its accesses, beyond what the source claims of the same bytes.
+
+A claim is a string, such as a !tbaa type or a scope. Most are settled here, from the pointers' roots. The others go to
+`Pointers.promise` on both sides, which makes the solver show that the source claims as much of each byte.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import NamedTuple
+
+from smtsem.frontends.llvm import aliasing
+from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.program import Program
+from smtsem.frontends.llvm.roots import ALLOCA, UNKNOWN
+from smtsem.ir.types import Pointer
+from smtsem.lowering import intrinsic_names
+from smtsem.lowering.memory.obligations import INVARIANT
+
+_NO_CLOBBER = "!amdgpu.noclobber"
+_KINDS = frozenset({"!tbaa", "!tbaa.struct", "!invariant.load", "!alias.scope", "!noalias", _NO_CLOBBER})
+_MAX_DEPTH = 64
+
+
+class Claim(NamedTuple):
+    pointer: s.Operand
+    span: range
+    text: str
+
+
+class _Access(NamedTuple):
+    """Through one pointer, or without one, all that a call does. `roots` has parameters by position."""
+
+    instr: s.Instruction
+    pointer: s.Operand | None
+    span: range
+    roots: frozenset[str]
+    writes: bool
+    scopes: frozenset[str]
+    apart_from: frozenset[str]
+    made: list[tuple[range, str]]
+    """The claims of its metadata, other than of scopes."""
+    implied: list[tuple[range, str]]
+    """Those, and the weaker ones that follow."""
+
+
+class Claims:
+    """Raises `Unsupported` for a claim of the target that is about no particular bytes."""
+
+    def __init__(self, source: Program, target: Program, target_writes: bool) -> None:
+        self.of_source: dict[s.Instruction, list[Claim]] = defaultdict(list)
+        self.of_target: dict[s.Instruction, list[Claim]] = defaultdict(list)
+        if all(_KINDS.isdisjoint(instr.metadata) for _, instr in target.instructions()):
+            return
+        before, after = (list(_Reader(program).accesses()) for program in (source, target))
+        scoped, needed = _scoped_accesses(target, after), set()
+        for access in after:
+            for span, text in [*access.made, *(_scope_claims(access, exact=True) if id(access) in scoped else ())]:
+                if _is_evident(target, access, text, target_writes):
+                    continue
+                if access.pointer is None:
+                    calls = [other for other in before if other.instr.callee == access.instr.callee]
+                    if not calls or not all(_implies(call, text) for call in calls):
+                        raise target.module.unsupported(f"{text} on a call in the target alone", access.instr.at)
+                elif id(access) in scoped or not _always_claims(before, access.roots, text):
+                    self.of_target[access.instr].append(Claim(access.pointer, span, text))
+                    needed.add(text)
+        for access in before:
+            for span, text in [*access.implied, *_scope_claims(access, exact=False)]:
+                if text in needed and access.pointer is not None:
+                    self.of_source[access.instr].append(Claim(access.pointer, span, text))
+
+
+def _scope_claims(access: _Access, exact: bool) -> list[tuple[range, str]]:
+    """What is claimed of a store holds of a load too, since two loads never conflict."""
+    texts = [f"!noalias {scope}" for scope in sorted(access.apart_from)]
+    texts += [f"!alias.scope {', '.join(sorted(members))}" for members in _by_domain(access.scopes)]
+    kinds = ("a load",) if not access.writes else ("a store",) if exact else ("a load", "a store")
+    return [(access.span, f"{text} for {kind}") for text in texts for kind in kinds]
+
+
+def _by_domain(scopes: frozenset[str]) -> list[frozenset[str]]:
+    domains = sorted({scope.rpartition(" in ")[2] for scope in scopes})
+    return [frozenset(scope for scope in scopes if scope.rpartition(" in ")[2] == domain) for domain in domains]
+
+
+def _implies(access: _Access, text: str) -> bool:
+    return (access.span, text) in access.implied or (access.span, text) in _scope_claims(access, exact=False)
+
+
+def _always_claims(source: list[_Access], roots: frozenset[str], text: str) -> bool:
+    """Whether every access of the source to these objects makes the claim."""
+    related = [one for one in source if one.pointer and (one.roots & roots or UNKNOWN in one.roots | roots)]
+    return bool(related) and all(_implies(access, text) for access in related)
+
+
+def _scoped_accesses(target: Program, accesses: list[_Access]) -> set[int]:
+    """The ids of those that scopes keep apart from another access which they could otherwise meet."""
+    members = [(access, _by_domain(access.scopes)) for access in accesses if access.scopes]
+    found = set()
+    for access in (access for access in accesses if access.apart_from):
+        for other, domains in members:
+            conflicts = (access.writes or other.writes) and _may_meet(target, access.roots, other.roots)
+            if conflicts and any(scopes <= access.apart_from for scopes in domains):
+                found |= {id(access), id(other)}
+    return found
+
+
+def _parameters(program: Program, *attributes: str) -> set[str]:
+    given = enumerate(program.entry.interface.params)
+    return {f"%{index}" for index, stated in given if all(name in stated for name in attributes)}
+
+
+def _may_meet(program: Program, first: frozenset[str], second: frozenset[str]) -> bool:
+    apart = _parameters(program, "noalias")
+    return any(
+        p == q or UNKNOWN in (p, q) or not (p in apart or q in apart or p[0] == q[0] == "@")
+        for p in first
+        for q in second
+    )
+
+
+def _is_evident(target: Program, access: _Access, text: str, writes: bool) -> bool:
+    """Nothing writes a kernel's noalias readonly buffer. LLVM's GPU back ends mark the loads from one."""
+    is_kernel = target.entry.interface.convention.endswith("_kernel")
+    is_read_only = is_kernel and access.roots <= _parameters(target, "noalias", "readonly")
+    return (text in (INVARIANT, _NO_CLOBBER) and is_read_only) or (text == _NO_CLOBBER and is_kernel and not writes)
+
+
+class _Reader:
+    """Names metadata by its contents, so that a node has one name in both modules."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._scopes: dict[s.Node, str] = {}
+        self._uses: Counter[str] = Counter()
+        self._texts: dict[s.Node, str] = {}
+        self._calls = Counter(program.definition(instr) for _, instr in program.instructions())
+
+    def accesses(self) -> Iterator[_Access]:
+        program = self._program
+        for function, instr in program.instructions():
+            pointers = program.public_accesses(function, instr)
+            stem = intrinsic_names.stem(instr.callee)
+            if instr.opcode == "fence" or (instr.call and (not stem or intrinsic_names.is_observed(stem))):
+                yield self._access(function, instr, None, True)
+            for pointer, kind in pointers:
+                yield self._access(function, instr, pointer, kind == "write")
+
+    def _access(self, function: s.Function, instr: s.Instruction, pointer: s.Operand | None, writes: bool) -> _Access:
+        program = self._program
+        span = range(aliasing.access_size(program, instr) if pointer else 0)
+        local = program.roots(function).of(pointer) - {ALLOCA} if pointer else frozenset({UNKNOWN})
+        positions = {param.name: f"%{index}" for index, param in enumerate(function.params)}
+        is_entry = function is program.entry
+        roots = frozenset(root if root not in positions else positions[root] if is_entry else UNKNOWN for root in local)
+        made, implied = [], []
+        for part, tag in aliasing.tags(instr, len(span)):
+            # The last type of a path is the root, which says nothing.
+            texts = [f"!tbaa {self._type(node)} at {offset}" for node, offset in aliasing.path(tag)[:-1]]
+            made += [(part, text) for text in texts[:1]]
+            implied += [(part, text) for text in texts]
+        others = [INVARIANT] if aliasing.claims_invariance(instr) else []
+        others += [_NO_CLOBBER] if _NO_CLOBBER in instr.metadata else []
+        made, implied = ([*claims, *((span, text) for text in others)] for claims in (made, implied))
+        scopes, apart_from = (self._scope_list(instr, kind) for kind in ("!alias.scope", "!noalias"))
+        if not is_entry and self._calls[function] == 1:
+            has_pointers = any(isinstance(s.element(operand.type), Pointer) for operand in instr.operands)
+            is_barrier = not pointer and not has_pointers and (not instr.call or intrinsic_names.stem(instr.callee))
+            for name, scope in _inlined_scopes(function):
+                if local == {name}:
+                    scopes |= {scope}
+                elif is_barrier or local.isdisjoint({name, UNKNOWN}):
+                    apart_from |= {scope}
+        return _Access(instr, pointer, span, roots, writes, scopes, apart_from, made, implied)
+
+    def _type(self, node: s.Node) -> str:
+        name = next((item for item in node.items if isinstance(item, str)), "")
+        return f'"{name}" ({self._digest(node, 0)})'
+
+    def _digest(self, node: s.Node, depth: int) -> str:
+        if node not in self._texts:
+            self._texts[node] = "itself"
+            items = [
+                self._digest(item, depth + 1) if isinstance(item, s.Node) and depth < _MAX_DEPTH else _plain(item)
+                for item in node.items
+            ]
+            self._texts[node] = sha256(repr(items).encode()).hexdigest()[:16]
+        return self._texts[node]
+
+    def _scope_list(self, instr: s.Instruction, kind: str) -> frozenset[str]:
+        scopes = [item for item in instr.metadata.get(kind, s.Node()).items if isinstance(item, s.Node)]
+        domains = (next((item for item in scope.items[1:2] if isinstance(item, s.Node)), scope) for scope in scopes)
+        return frozenset(f"{self._name(one)} in {self._name(of)}" for one, of in zip(scopes, domains, strict=True))
+
+    def _name(self, node: s.Node) -> str:
+        """Scopes and domains with one description are numbered in the order of their first use."""
+        if node not in self._scopes:
+            text = next((item for item in reversed(node.items) if isinstance(item, str)), "").replace(" in ", " ")
+            self._uses[text] += 1
+            self._scopes[node] = f'"{text}" #{self._uses[text]}'
+        return self._scopes[node]
+
+
+def _plain(item: s.Metadata) -> object:
+    return item.bits if isinstance(item, s.Operand) else item if isinstance(item, str) else None
+
+
+def _inlined_scopes(function: s.Function) -> Iterator[tuple[str, str]]:
+    """Each noalias parameter, with the scope that LLVM's inliner makes of it."""
+    given = zip(function.params, function.interface.params, strict=True)
+    name = function.name[1:]
+    for index, param in enumerate(param for param, stated in given if "noalias" in stated):
+        suffix = f"argument {index}" if param.name[1:].isdigit() else param.name
+        yield param.name, f'"{name}: {suffix}" #1 in "{name}" #1'
