@@ -289,13 +289,13 @@ class Machine(Control):
         )
 
     def _zero(self, instr: n.FloatOp | n.Fold, lane: int, f: Float, usual: int) -> Bits:
-        """`usual` or the other zero. The bit that says which is part of the choice of a NaN."""
-        choice, width, bit = self.choice(instr, f"{f} zero", (lane,)), 4, 0
+        """`usual` or the other zero. A `FloatOp` takes the bit that says which from its choice of a NaN."""
+        choice, width = self.choice(instr, f"{f} zero", (lane,)), 4
         if isinstance(instr, n.Fold):
-            choice, width, bit = choice._replace(name=choice.name + names.FOLD_NAN), 32, 31
+            choice, width = choice._replace(name=choice.name + names.OTHER_ZERO), 1
         zeros = [usual, usual ^ floats.sign_bit(f)]
         return self.pick(
-            choice, lambda: Options(zeros), lambda: zeros[self.world.lookup(choice.name, (lane,), width) >> bit & 1]
+            choice, lambda: Options(zeros), lambda: zeros[self.world.lookup(choice.name, (lane,), width) & 1]
         )
 
     def _tree(self, instr: n.Fold, f: Float, values: tuple[int, ...], lanes: tuple[int, ...], leader: int) -> Bits:

@@ -15,8 +15,8 @@ MEMORY = "memory at"
 PROBE = "probe address"
 """() -> i64: the cell at which the solver shows that the sides differ. The interpreter never asks for it."""
 
-ANY_NAN, FOLD_NAN = " payload", " NaN"
-"""These follow the name of a `choice`: for any float that may be the NaN, and for a fold's NaN or zero."""
+ANY_NAN, OTHER_ZERO = " payload", " zero"
+"""Suffixes for the name of a `choice`: of any float that may be the NaN, and of whether a fold flips its zero."""
 
 
 def poison_of(name: str) -> str:

@@ -16,7 +16,7 @@ EXPECTED = {
     "distributed-extract.mlir": ("test-vector-warp-distribute", [WRONG, WRONG]),
     "ceildiv-of-lowest.mlir": ("lower-affine", [WRONG]),
     "nested-ifs.mlir": ("canonicalize", [UB]),
-    "cluster-wider-than-shuffle.mlir": ("test-gpu-subgroup-reduce-lowering", [POISON]),
+    "cluster-wider-than-shuffle.mlir": ("test-gpu-subgroup-reduce-lowering", [WRONG]),
     "reduction-packs-poison.mlir": ("test-gpu-subgroup-reduce-lowering", [POISON]),
     "remsi-to-spirv.mlir": ("convert-gpu-to-spirv", [WRONG]),
     "maxnumf-to-spirv.mlir": ("convert-gpu-to-spirv", [POISON]),

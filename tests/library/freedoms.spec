@@ -42,9 +42,10 @@ transform elect_need_not_pick_the_lowest() {
 transform row_bcast_has_two_readings(x: i32) for row_mask in (0xa, 0xf) {
   lanes 64
   active full
+  variant amdgcn.update.dpp = *
   source { return lane < 16 ? 0 : amdgcn.update.dpp(0, x, 0x142, row_mask) }
   target { return amdgcn.update.dpp(0, x, 0x142, row_mask) }
-  expect refuted if row_mask == 0xf
+  expect refuted for own_lane if row_mask == 0xf
 }
 
 transform bpermute_of_a_constant(address: i32) {

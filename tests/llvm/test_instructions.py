@@ -125,7 +125,7 @@ def test_minnum_may_return_a_nan_for_a_signaling_nan():
     )
     assert_verdicts(header, minnum, {number: "proved"}, lanes=1)
     assert_verdicts(header, number, {minnum: "refuted"}, lanes=1)
-    assert_verdicts(header, number, {minnum: "proved"}, lanes=1, variants={"llvm.minnum": "quiet"})
+    assert_verdicts(header, number, {minnum: "proved"}, lanes=1, chip="gfx942", variants={"llvm.minnum": "quiet"})
 
 
 def test_fmuladd_may_be_fused_or_not():

@@ -48,10 +48,11 @@ class OpenOrder:
             if found:
                 return found
         args = [part for where, value in counted for part in (where, g.ite(where, value, g.const(value.width, 0)))]
-        name = f"{op} {format_} of lanes {sum([1 << member for member in members]):#x}"
+        name = f"{EITHER_ZERO.get(op, op)} {format_} of lanes {sum([1 << member for member in members]):#x}"
         result = g.apply(name, format_.width, order, *args) if op in _ROUNDING else self._extreme(op, format_, counted)
-        if op in EITHER_ZERO:
+        if op in EITHER_ZERO:  # The choice of a zero is one more bit on top of the choice of a NaN.
             result = self._either_zero(result, counted, g.extract(payload, payload.width - 1, 1))
+            payload = g.extract(payload, 0, payload.width - 1)
         chosen = g.apply(f"NaN from {name}", format_.width, payload, *args)
         return g.ite(g.and_(is_nan(g, result, format_), is_nan(g, chosen, format_)), chosen, result)
 

@@ -123,7 +123,11 @@ def _fold(x: Executor, instr: n.Fold) -> Val:
     if instr.format:
         default = g.apply(f"{OPEN_ORDER} #{where.id} #{value.id}", 32)
         order = _pick(x, instr, ("order", op, instr.format), (where, value), default, each=False)
-        payload = _pick(x, instr, ("NaN", op, instr.format), (where, value), g.lane(), each=True, part=names.FOLD_NAN)
+        kind = ("NaN", floats.EITHER_ZERO.get(op, op), instr.format)
+        payload = _pick(x, instr, kind, (where, value), g.lane(), each=True, part=" NaN")
+        if op in floats.EITHER_ZERO:
+            flip = _pick(x, instr, ("value", "zero"), (where, value), g.false, each=True, part=names.OTHER_ZERO)
+            payload = g.concat(payload, flip)
         x.behaviour.approximations.append(ANY_ORDER)
         bits = g.make("fold", (where, value, order, payload), width, FoldInfo(op, k, instr.format))
         return Val(bits, g.or_(poison, g.not_(_some_lane(x, where, k))))
