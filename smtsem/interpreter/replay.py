@@ -12,6 +12,7 @@ from smtsem.interpreter.dependence import Dependent, marks_at
 from smtsem.interpreter.interpreter import run
 from smtsem.interpreter.machine import FUEL, Machine
 from smtsem.interpreter.memory import WAVE
+from smtsem.interpreter.opaque import independent_mismatch
 from smtsem.interpreter.races import Race
 from smtsem.interpreter.runs import Run
 from smtsem.interpreter.search import Search
@@ -55,6 +56,8 @@ def replay(problem: Problem, world: World, budget: int = 2000, fuel: int = FUEL)
     if problem.verifies:
         return _fault(target, doubt)
     found = _search(problem, world, target, budget, fuel)
+    if found.status == "doubtful" and found.mismatch and (plain := independent_mismatch(problem, world, fuel)):
+        found = replace(_verdict(*plain), runs=found.runs)
     if found.status == "matched" and target.races and target.status == "returned":
         found = _by_a_race(problem, world, found, budget, fuel) or found
     if found.status in ("refuted", "open", "doubtful") and target.status == "declined":

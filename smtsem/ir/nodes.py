@@ -244,10 +244,15 @@ class Decline(Instr):
 
 @dataclass(slots=True, eq=False)
 class Doubt(Instr):
-    """Where `cond` is true or poison, the model is an approximation that can prove but not refute."""
+    """Where `cond` is true or poison, the model is an approximation that can prove but not refute.
+
+    With `about`, only some later results are in doubt: those of an `Observe` of that name, or of a `Shared` whose name
+    starts with it. A mismatch that does not depend on them still refutes.
+    """
 
     cond: Operand
     why: str
+    about: str = ""
 
 
 class Effect(NamedTuple):

@@ -85,6 +85,11 @@ def is_convergent(name: str) -> bool:
     return _CONVERGENT.fullmatch(name) is not None
 
 
+def needs_whole_warp(name: str) -> bool:
+    """PTX ISA: a matrix instruction is `.sync.aligned`, and undefined unless every thread of the warp runs it."""
+    return name.startswith(("nvvm.mma.", "nvvm.wmma.", "nvvm.ldmatrix.", "nvvm.stmatrix."))
+
+
 def may_be_opaque(name: str) -> bool:
     """Whether, for want of a definition, it can be taken for a call of an unknown function."""
     if name.startswith(("amdgcn.", "nvvm.")):

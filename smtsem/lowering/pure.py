@@ -146,7 +146,7 @@ def _uninterpreted(b: Builder, library: Library, name: str, args: Sequence[n.Val
     if not args or len(rows) != len(ir.leaves(result)) or any(isinstance(leaf, ir.Pointer) for leaf in leaves):
         raise mismatch(name, args)
     library.rely_on(f"{name} is one unknown function of its operands, and poison if one of them is")
-    b.emit(n.Doubt(n.TRUE, f"what {name} computes is not modelled"))
+    b.emit(n.Doubt(n.TRUE, f"what {name} computes is not modelled", about=f"{name}("))
     value = b.fresh(result)
     for dest, row in zip(variables(value), rows, strict=True):
         function = f"{name}({', '.join(str(arg.type) for arg in row)}) -> {leaves[0]}"

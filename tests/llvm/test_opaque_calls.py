@@ -64,6 +64,15 @@ class TestIntrinsics:
         targets = {body.format(1): "proved", body.format(2): "refuted"}
         assert_verdicts("i8 @(i1 noundef %c)", body.format(1), targets, self.EXTRA)
 
+    @pytest.mark.parametrize("call", [LERP, "call i32 @llvm.amdgcn.ubfe.i32(i32 %x, i32 1, i32 2)"])
+    def test_a_counterexample_that_does_not_depend_on_its_result_refutes(self, call):
+        body = f"%a = {call} | store i32 %a, ptr %p | %c = icmp eq i32 {{}}, 0 | br i1 %c, label %y, label %n"
+        body += " | y: | ret i32 {} | n: | ret i32 7"
+        header = "i32 @(ptr inreg %p, i32 noundef %x)"
+        assert_verdicts(header, body.format("%x", 1), {body.format("%x", 2): "refuted"}, self.EXTRA, lanes=1)
+        assert_verdicts(header, body.format("%x", 1), {body.format("%x", "%a"): "unknown"}, self.EXTRA, lanes=1)
+        assert_verdicts(header, body.format("%a", 1), {body.format("%a", 2): "unknown"}, self.EXTRA, lanes=1)
+
     def test_one_that_changes_the_active_lanes_is_unsupported(self):
         body = "call void @llvm.amdgcn.kill(i1 false) | ret i32 0"
         assert_verdicts(HEADER, body, {body: "unsupported: llvm.amdgcn.kill"}, self.EXTRA)

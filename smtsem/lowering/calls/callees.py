@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -59,6 +59,8 @@ class Callee:
     is_secretly_convergent: bool = False
     doubt: str = ""
     """Why the model of a call is too coarse to refute with, if it is."""
+    is_opaque: bool = False
+    """It is an intrinsic, or a reserved function, whose meaning a compiler may know."""
 
     def keeps(self, *names: str) -> bool:
         return all(Promise(name) in self.promises for name in names)
@@ -82,6 +84,11 @@ class Callee:
     @property
     def has_side_effects(self) -> bool:
         return self.may("write", *attributes.LOCATIONS)
+
+    @property
+    def only_computes(self) -> bool:
+        """Whether its `doubt` concerns its results alone, since it touches no memory."""
+        return bool(self.doubt) and self.is_opaque and not self.has_side_effects and not self.may("read")
 
     @property
     def is_pure(self) -> bool:
@@ -196,7 +203,8 @@ class Callees:
         calls = [call for call, _ in (*before, *after)]
         is_convergent = any(map(outline.is_secretly_convergent, calls))
         callee = Callee(common, tuple(sorted(contested)), is_convergent)
-        return Callee(common, callee.contested, is_convergent, self._doubt(calls[0], callee, made))
+        is_opaque = calls[0].kind == "opaque" or reserved.is_arithmetic(name)
+        return replace(callee, doubt=self._doubt(calls[0], callee, made), is_opaque=is_opaque)
 
     def _doubt(self, call: Call, callee: Callee, made: Sequence[Promises]) -> str:
         name = call.name

@@ -11,7 +11,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
-from smtsem.lowering import attributes, value_attributes
+from smtsem.lowering import attributes, intrinsic_names, value_attributes
 from smtsem.lowering.calls import callees, reserved
 from smtsem.lowering.calls.callees import Callee, Promise, Promises
 from smtsem.lowering.memory.escapes import Effect
@@ -57,7 +57,10 @@ def call(scope: Scope, args: Sequence[n.Value], type_: ir.Type, is_first_block: 
     elif never or _STOPS in events:
         if never and Promise("willreturn") in made:
             scope.doubt(f"{site.name} is willreturn and noreturn, so it can only unwind")
-        _stop(scope, callee, n.TRUE if never else happens(_STOPS), is_first_block)
+        stops = n.TRUE if never else happens(_STOPS)
+        if callee.only_computes:
+            scope.doubt(callee.doubt, stops)
+        _stop(scope, callee, stops, is_first_block)
     return result
 
 
@@ -82,8 +85,14 @@ def _check(scope: Scope, callee: Callee, made: Promises) -> None:
     site = scope.call
     if any("byval" in site.argument(index) for index in range(len(site.arguments))):
         raise Unsupported("byval on an argument of an unknown function")
-    if callee.doubt:
+    if callee.only_computes:
+        scope.b.emit(n.Doubt(n.TRUE, callee.doubt, about=f"{site.name}(" if callee.is_pure else site.name))
+    elif callee.doubt:
         scope.doubt(callee.doubt)
+    if intrinsic_names.needs_whole_warp(site.stem):
+        active = _whole_wave(scope, n.TRUE)
+        is_whole = scope.b.op("eq", 1, active, n.Const(active.width, (1 << active.width) - 1))
+        scope.b.assume(is_whole, f"only a part of the warp runs {site.name}")
     if scope.is_source:
         if any(promise.what.startswith(_SHAPE_THE_MODEL) for promise in made - callee.promises):
             scope.doubt(f"the calls of {site.name} have different attributes")
@@ -167,7 +176,8 @@ def _told_apart(scope: Scope, part: n.Operand) -> list[n.Operand]:
     is_poison = b.op("is_poison", 1, part)
     if is_poison == n.FALSE:
         return [n.FALSE, part]
-    scope.doubt(f"{scope.call.name} is called with poison", is_poison)
+    if not scope.calls.callees[scope.call.name].only_computes:  # or else its result is in doubt anyway
+        scope.doubt(f"{scope.call.name} is called with poison", is_poison)
     b.emit(n.Choose(keeps := n.Var(1), each=True, lane=False))
     b.emit(n.Freeze(frozen := n.Var(part.width), part))
     flag = b.op("and", 1, is_poison, keeps)
