@@ -74,7 +74,7 @@ def command(
     view.write_page(outcome.results)
     if save:
         _save(save, report)
-    return outcome.status if outcome.errors or outcome.interrupted else report.status
+    return outcome.status if outcome.interrupted or any(map(report.counts, outcome.errors)) else report.status
 
 
 def _collect(report: Report, outcome: session.Findings, workers: Workers, shows: bool) -> None:

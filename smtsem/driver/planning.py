@@ -121,10 +121,25 @@ def plan_compare(first: str | Source, second: str | Source, request: Request) ->
     reading = Reading(before, request.settings, after)
     if not _has_a_pair(reading, after):
         raise InputError(f"nothing to check: no function is defined in both {before.name} and {after.name}")
-    require_matches(request.only, [rewrite.name for rewrite in reading.rewrites])
+    names = [rewrite.name for rewrite in reading.rewrites]
+    passed_over = [each for each in _unpaired(reading, after) if is_selected(each.name or "", request.only)]
+    for pattern in request.only:
+        _require_a_verdict(pattern, names, passed_over)
+    require_matches(request.only, names)
     jobs = jobs_for(reading, request)
     require_applicable(jobs)
-    return Plan(jobs)
+    return Plan(jobs, passed_over=passed_over)
+
+
+def _unpaired(reading: Reading, after: Source) -> Iterator[PassedOver]:
+    """The functions that other files cannot count on, and that are gone or have another type."""
+    before = reading.source
+    if language(before) == language(after):
+        paired = {rewrite.loc.line for rewrite in reading.rewrites if rewrite.loc.source.name == before.name}
+        for rewrite in Reading(before, reading.settings, before).rewrites:
+            if rewrite.loc.line not in paired:
+                reason = f"{after.name} has no function of that name and type, so only its callers are checked"
+                yield PassedOver(before.name, rewrite.name, reason)
 
 
 def require_applicable(jobs: Sequence[Job]) -> None:

@@ -225,7 +225,7 @@ def test_a_local_function_is_checked_by_itself_if_its_callers_are_not():
 @needs("opt-22")
 def test_only_must_select_a_function_that_is_left():
     done = run(AMDGPU + LOCAL + GFX942, "inline", "--only", "sum", "--only", "caller")
-    assert done.status == 3 and "sum is removed" in done.json["omissions"][0]["reason"]
+    assert done.status == 3 and "sum is removed" in done.json["passed_over"][-1]["reason"]
 
 
 PRIVATE = """
@@ -257,6 +257,20 @@ def test_a_private_mlir_function_may_rely_on_its_callers_unless_it_escapes(tmp_p
 def test_functions_that_the_pipeline_would_drop_are_checked():
     done = run(AMDGPU + BUG.replace("define", "define linkonce_odr") + GFX942, "default<O2>")
     assert (verdicts(done), done.json["removed"]) == ([("bug", 64, "refuted")], [])
+
+
+def test_compare_names_the_functions_that_are_gone(tmp_path):
+    (tmp_path / "a.ll").write_text(DOUBLE.replace("define i8", "define linkonce_odr i8"))
+    (tmp_path / "b.ll").write_text("define void @idle() {\n  ret void\n}\n")
+    done = smtsem("compare", tmp_path / "a.ll", tmp_path / "b.ll", "--json")
+    assert [each["name"] for each in done.json["passed_over"]] == ["f"]
+    done = smtsem("compare", tmp_path / "a.ll", tmp_path / "b.ll", "--only", "f")
+    assert done.status == 2 and "gets no verdict" in done.err
+
+
+def test_renumbered_functions_do_not_refute(tmp_path):
+    first, second = (f"define internal i8 @{n}() {{\n  ret i8 {n}\n}}\n" for n in range(2))
+    assert compared(tmp_path, first + second, second.replace("@1", "@0"))["0"]["verdict"] == "unknown"
 
 
 KERNEL = "define void @f(ptr %p) {\n  store i32 1, ptr %p\n  ret void\n}\n"
@@ -313,4 +327,4 @@ def test_a_file_that_fails_does_not_cost_the_others(tmp_path):
         (folder / name).write_text(text)
     done = smtsem("opt", folder, "--passes", "p", "--tool", scripted(tmp_path, SHIFT), "--lanes", 4, "--json")
     assert (done.status, verdicts(done), len(done.json["errors"])) == (2, [("f", 4, "proved")], 1)
-    assert [Path(each["file"]).name for each in done.json["omissions"]] == ["c.spec"]
+    assert [Path(each["file"]).name for each in done.json["passed_over"]] == ["c.spec"]

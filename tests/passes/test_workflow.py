@@ -69,7 +69,7 @@ def test_each_run_line_is_checked_for_its_own_machine():
     done = smtsem("opt", "-", "--run-lines", "--json", stdin=LIT_TEST)
     found = [(result["run_line"], result["lanes"], result["verdict"]) for result in done.json["results"]]
     assert (done.status, found) == (0, [(1, 64, "proved"), (2, 32, "proved")])
-    assert [(each["line"], each["gap"]) for each in done.json["omissions"]] == [(3, False)]
+    assert [(each["run_line"], each["gap"]) for each in done.json["passed_over"]] == [(3, False)]
 
 
 @needs("opt-22")
@@ -117,6 +117,13 @@ def test_only_new_failures_count(tmp_path, earlier, now, status, changes):
         status,
         changes,
     )
+
+
+def test_a_file_that_could_not_be_read_before_is_no_new_failure(tmp_path):
+    (bad := tmp_path / "bad.ll").write_text("define nonsense")
+    earlier = opt(DOUBLE, tool := scripted(tmp_path, SHIFT), bad, "--json")
+    (old := tmp_path / "old.json").write_text(earlier.out)
+    assert (earlier.status, opt(DOUBLE, tool, bad, "--baseline", old).status) == (2, 0)
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"results": [{"verdict": "fine"}]}', '{"results": 1}'])

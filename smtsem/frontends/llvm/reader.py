@@ -124,6 +124,10 @@ def parse(source: Source) -> Module:
         return Module(source)
 
 
+def _unnamed(module: Module) -> int:
+    return sum(name[0] == "@" and name[1:].isdigit() for name in module.spans)
+
+
 def _refusal(module: Module, at: int, what: str) -> Callable[[int | None], Problem]:
     def build(lanes: int | None) -> Problem:
         raise module.unsupported(what, at)
@@ -141,6 +145,8 @@ def _rewrite(old: Module, before: s.Function, new: Module, after: s.Function, se
         is_internal = old is not new and before.linkage in LOCAL_LINKAGES
         if is_internal and uses(old).is_used(before.name) and uses(new).is_confined(after.name):
             doubt = f"{before.name} is internal, so it has to be right only for the calls that its module makes"
+        elif before.name[1:].isdigit() and _unnamed(old) != _unnamed(new):
+            doubt = f"{before.name} has no name, and may have been renumbered"
         with bounded_stack(loc):
             return problem((old, before), (new, after), settings, lanes, doubt)
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from smtsem.errors import InputError, Source
+from smtsem.errors import InputError, SmtsemError, Source
 from smtsem.ir.problem import Verdict
 
 Kind = Literal["worse", "better", "gone"]
@@ -44,7 +44,8 @@ class Baseline:
                 if result["verdict"] not in get_args(Verdict):
                     raise ValueError
                 self._known.setdefault(_key(result), {})[result["lanes"]] = result["verdict"]
-            self._gaps = {(os.path.normpath(it["file"]), it["reason"]) for it in document.get("omissions", ())}
+            self._gaps = {(os.path.normpath(it["file"]), it["reason"]) for it in document.get("passed_over", ())}
+            self._errors = {_error(it["file"], it["message"], it["hint"]) for it in document.get("errors", ())}
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise InputError(f"{source.name} is not what 'smtsem opt --json' prints") from None
 
@@ -76,6 +77,14 @@ class Baseline:
 
     def has_gap(self, file: str, reason: str) -> bool:
         return (os.path.normpath(file), reason) in self._gaps
+
+    def has_error(self, error: SmtsemError) -> bool:
+        return _error(error.loc.source.name if error.loc else None, error.message, error.hint) in self._errors
+
+
+def _error(file: str | None, message: str, hint: str) -> tuple[str | None, str, str]:
+    """What a tool says as it crashes differs from run to run. The hint has its command, and so the file."""
+    return file, message.partition("\n")[0], hint
 
 
 def _key(result: Mapping[str, Any]) -> Key:

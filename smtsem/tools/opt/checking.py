@@ -110,7 +110,8 @@ class Checker:
             except SmtsemError as error:
                 finding = Finding(whole, f"the passes cannot be followed one by one: {error.message}")
             if finding.result.verdict == "refuted":
-                finding = self._at_compiled_size(executor, finding)
+                with suppress(SmtsemError):
+                    finding = self._at_compiled_size(executor, finding)
         return finding
 
     def _at_compiled_size(self, executor: Runner, finding: Finding) -> Finding:

@@ -58,9 +58,12 @@ class Report:
         distinct = dict.fromkeys((run.checker.pipeline.source.name, name) for run, name in self._excused(excuse))
         return [name for _, name in distinct]
 
+    def counts(self, error: SmtsemError) -> bool:
+        return not (self.baseline and self.baseline.has_error(error))
+
     @property
     def status(self) -> int:
-        """The exit status, unless there were errors."""
+        """The exit status, unless an error counts."""
         gaps = [omission for omission in self.plan.omissions if omission.gap]
         counted = self.found
         if self.baseline:
@@ -101,16 +104,20 @@ class Report:
             **data.document([], errors, interrupted),
             "results": [_result_data(*pair) for pair in self.found],
             **{excuse: self._names(excuse) for excuse in get_args(Excuse)},
-            "excused": [
-                {"file": run.checker.pipeline.source.name, "passes": run.passes, "name": name, "reason": why}
-                for run in self.plan.runs
-                for name, why in run.checker.excused.items()
-            ],
-            "omissions": [omission._asdict() for omission in dict.fromkeys(self.plan.omissions)],
+            "passed_over": list(self._passed_over()),
         }
         if self.baseline:
             document["changes"] = [change._asdict() for change in self._changes(self.baseline)]
         return document
+
+    def _passed_over(self) -> Iterator[dict[str, Any]]:
+        for run in self.plan.runs:
+            file = run.checker.pipeline.source.name
+            for name, why in run.checker.excused.items():
+                if why != "unchanged":
+                    yield {"file": file, "name": name, "reason": _EXCUSES[why], "run_line": run.line, "gap": False}
+        for file, line, reason, gap in dict.fromkeys(self.plan.omissions):
+            yield {"file": file, "name": None, "reason": reason, "run_line": line, "gap": gap}
 
 
 def _result_data(run: Run, finding: Finding) -> dict[str, Any]:
