@@ -42,28 +42,19 @@ def _pair_differs(g: Graph, a: Event, b: Event, stepwise: bool) -> Term:
     return g.or_(*found)
 
 
-def events_differ(
-    g: Graph,
-    source: Sequence[Event],
-    target: Sequence[Event],
-    *,
-    stepwise: bool,
-    behind: tuple[Term, Term] | None = None,
-) -> Term:
-    """Whether the own lane's sequences differ. In the lanes of `behind`, that side's may be a prefix."""
-    source_behind, target_behind = behind or (g.false, g.false)
+def events_differ(g: Graph, source: Sequence[Event], target: Sequence[Event], *, stepwise: bool) -> Term:
+    """Whether the own lane's sequences of observations differ."""
     ours, theirs, found = list(source), list(target), []
     stepwise_fits = stepwise and len(ours) == len(theirs) and all(map(_alike, ours, theirs))
     # At either end, events under one mask must be each other's partners.
-    for end in (0, -1) if source_behind is target_behind is g.false else (0,):
+    for end in (0, -1):
         while ours and theirs and (stepwise_fits or ours[end].mask is theirs[end].mask):
             a, b = ours.pop(end), theirs.pop(end)
             found += [g.ne(a.mask, b.mask), g.and_(a.mask, _pair_differs(g, a, b, stepwise))]
 
     width = max(len(ours), len(theirs), 2).bit_length()
     our_places, their_places = _places(g, ours, width), _places(g, theirs, width)
-    excused = g.ite(g.ult(our_places[-1], their_places[-1]), source_behind, target_behind)
-    found.append(g.and_(g.ne(our_places[-1], their_places[-1]), g.not_(excused)))
+    found.append(g.ne(our_places[-1], their_places[-1]))
     for a, our_place in zip(ours, our_places, strict=False):
         for b, their_place in zip(theirs, their_places, strict=False):
             if (partners := g.and_(a.mask, b.mask, g.eq(our_place, their_place))) is not g.false:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import cache
 from itertools import permutations
 
-from smtsem.ir import flow, names
+from smtsem.ir import names
 from smtsem.ir.memory import PUBLIC
-from smtsem.kernel.loops.iteration import ELSEWHERE, Cycle, Iteration, effects_only_on_exit, havoc_effects, may_stay
+from smtsem.kernel.loops.iteration import Iteration, effects_only_on_exit, havoc_effects, may_stay
 from smtsem.kernel.loops.peers import Peers
 from smtsem.kernel.symbolic.accesses import Access, Order
 from smtsem.kernel.symbolic.behaviour import Choice, ChoiceKind, Event, NanKey
-from smtsem.kernel.symbolic.executor import RETURNED, Executor, Frame
+from smtsem.kernel.symbolic.executor import Executor, Frame
 from smtsem.kernel.symbolic.memory import Memory, Reset, Write, within
 from smtsem.kernel.symbolic.paths import Guard, Path
 from smtsem.kernel.symbolic.scalars import Val
@@ -162,16 +162,6 @@ def _log_last_accesses(last: LastIteration) -> None:
         mask, origin, address = map(last.term, (access.mask, access.origin, access.address))
         value, epoch = access.value and last.term(access.value), it.before.memory.epoch
         log.append(access._replace(mask=mask, origin=origin, address=address, value=value, epoch=epoch, scope=x.scope))
-
-
-def bypassing(x: Executor, frame: Frame, cycle: Cycle) -> Term:
-    """The lanes that wait on another arm of a branch than the loop, and so may run before the loop or after it."""
-    waiting = frame.pending.keys() - {RETURNED, ELSEWHERE}
-    reached = {block.label for block in flow.blocks(cycle.nodes)}
-    for block in flow.blocks(frame.function.body) if waiting else ():
-        if block.label in reached:
-            reached.update([edge.target for edge in flow.edges(block)])
-    return x.g.or_(*[path.guard.mask for label in sorted(waiting - reached) for path in frame.pending[label]])
 
 
 def _after_calls(x: Executor, it: Iteration, name: str, happens: Term) -> Memory:

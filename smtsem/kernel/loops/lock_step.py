@@ -163,8 +163,7 @@ class Product:
             lanes.append(g.any(it.continuing(g)))
         if not lanes:
             return Lemma(Claim.SAME_OBSERVATIONS, g.false)
-        behind = exits.bypassing(self.x, self.entered.frame, it.cycle), self.partner.bypassing
-        differ = observations.events_differ(g, it.after.events, self.theirs.after.events, stepwise=False, behind=behind)
+        differ = observations.events_differ(g, it.after.events, self.theirs.after.events, stepwise=False)
         return self._lemma(Claim.SAME_OBSERVATIONS, it, g.and_(g.or_(*lanes), differ))
 
     def leave(self, it: Iteration, invariants: Sequence[Term], *, ranked: bool) -> None:

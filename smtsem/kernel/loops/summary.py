@@ -28,8 +28,6 @@ class TargetLoop(NamedTuple):
     """What holds if the loop has ended."""
     terminates: bool
     """It has been shown to end already."""
-    bypassing: Term
-    """As `exits.bypassing` says."""
 
 
 def follow(x: PlannedExecutor, entered: Entered, name: str, plan: Summarise) -> None:
@@ -71,8 +69,7 @@ def finish(x: PlannedExecutor, entered: Entered, it: Iteration, plan: Summarise)
         # What is known behind the loop must not say anything about a run that hangs or stops inside it.
         ended = g.and_(x.symbol(f"{it.name} ends", 1, each=False), ended)
         x.behaviour.alive = g.and_(x.behaviour.alive, ended)
-        bypassing = exits.bypassing(x, frame, it.cycle)
-        x.behaviour.summaries.append(TargetLoop(it, x.scope, ended, isinstance(ranking, Worklist), bypassing))
+        x.behaviour.summaries.append(TargetLoop(it, x.scope, ended, isinstance(ranking, Worklist)))
         return
     _check_stands_alone(x, it)
     # A source that must finish and does not has UB.
