@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,8 +16,9 @@ from smtsem.kernel.loops.summary import TargetLoop
 from smtsem.kernel.plan import Alignment, LockStep, Part, Ranking, Spread
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.symbolic.scalars import Val
+from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.substitute import substitute
-from smtsem.kernel.terms.term import Term, operands_of
+from smtsem.kernel.terms.term import Term, ones, operands_of
 from smtsem.search.loops.houdini import houdini
 from smtsem.search.loops.ranking import rankings
 from smtsem.search.prover import Prover
@@ -27,6 +29,25 @@ class Definition(NamedTuple):
 
     var: n.Var
     value: Val
+
+
+class _Counter(NamedTuple):
+    """An induction variable, as strength reduction leaves them: `now = first + step * trips`."""
+
+    now: Term
+    first: Term
+    step: int
+
+    @property
+    def is_unit(self) -> bool:
+        return self.step in (1, ones(self.now.width))
+
+    def trips(self, g: Graph) -> Term:
+        """How often the loop has gone round, if the step is 1 or -1."""
+        return g.scale(g.sub(self.now, self.first), self.step)
+
+    def keeps_up_with(self, g: Graph, unit: _Counter) -> Term:
+        return g.eq(self.now, g.op("add", self.first, g.scale(g.zext(unit.trips(g), self.now.width), self.step)))
 
 
 Candidate = Definition | Term
@@ -111,14 +132,38 @@ class _Attempt:
     def _candidates(self) -> Iterator[Candidate]:
         entry, theirs, assigned = self.product.entered.path.env, self.theirs, _assigned(self.product.entered.cycle)
         changing = [(value, theirs.entry.env[v]) for v, value in theirs.state.items() if value != theirs.entry.env[v]]
+        g, counters = self.g, self._counters()
         for var in [var for var in entry if var in assigned]:
             guesses = [Definition(var, value) for value in self._values_like(var, entry[var], changing)]
+            if self.thorough and counters and var.width > 1:
+                trips = g.zext(counters[0].trips(g), var.width)
+                guesses += [
+                    Definition(var, Val(move(entry[var].bits, trips), entry[var].poison))
+                    for move in (partial(g.op, "add"), g.sub)
+                ]
             definitions = [guess for guess in guesses if self._holds(None, guess)]
             yield from definitions
             # Two variables of the target that both stand for one of the source are often, but not always, equal.
             yield from [self.product.refined(a.value, b.value) for a, b in combinations(definitions, 2)]
         if self.thorough:
-            yield from [fact for fact in self._facts(changing) if self.x.admits(fact, 1, state=theirs.first)]
+            in_step = [each.keeps_up_with(g, counters[0]) for each in counters[1:]]
+            yield from [
+                fact for fact in (*self._facts(changing), *in_step) if self.x.admits(fact, 1, state=theirs.first)
+            ]
+
+    def _counters(self) -> list[_Counter]:
+        """The target's variables that move by a constant, the widest that moves by one first. Empty if none does."""
+        theirs, again = self.theirs, self.theirs.step.again
+        found = [
+            _Counter(value.bits, theirs.entry.env[var].bits, step.data)
+            for var, value in (theirs.state.items() if again else ())
+            if again
+            and (step := self.g.sub(again.env[var].bits, value.bits)).op == "const"
+            and step.data
+            and step.width > 1
+        ]
+        found.sort(key=lambda each: (not each.is_unit, -each.now.width))
+        return found if found and found[0].is_unit else []
 
     def _values_like(self, var: n.Var, initial: Val, changing: list[tuple[Val, Val]]) -> Iterator[Val]:
         """The target's variables, extended or cut to fit `var`, and moved by a constant if they start elsewhere."""
