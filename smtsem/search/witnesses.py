@@ -64,6 +64,10 @@ class Witnesses:
         if isinstance(key, NanKey) and (shown := [term for term in self._shown if term.width == key.result.width]):
             sign = self.g.const(4, heuristic is Heuristic.NEGATED_NAN)
             return self.g.op("xor", _nan_like(self.g, key, shown[0]), sign)
+        is_payload = kind.what == "value" and isinstance(key, Term) and key.op == "float"
+        if is_payload and (shown := [term for term in self._shown if term.width == site.default.width]):
+            negates, width = heuristic is Heuristic.NEGATED_NAN, site.default.width
+            return self.g.op("xor", shown[0], self.g.const(width, negates << width - 1))
         if kind.what == "lane" and (kind, scope) not in self._by_kind:
             scope = ""
         alike = self._by_kind.get((kind, scope), [])

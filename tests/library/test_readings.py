@@ -107,3 +107,4 @@ def test_nvidia_may_give_any_nan(chip, verdict):
     settings = f"chip {chip}; require !is_nan(a)"
     assert verdicts(transform("trunc(0, i16)", payload, FLOATS, settings)) == [verdict]
     assert verdicts(transform("a * b + a", "a + b * a", FLOATS, settings)) == ["proved"]
+    assert verdicts(transform("fneg(a * b)", "fneg(a) * b", FLOATS, settings)) == ["proved"]

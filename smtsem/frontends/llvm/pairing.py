@@ -105,7 +105,9 @@ def _problem(
         *library.assumptions,
         *map(OpenPoint, [*pair.assumptions, *_reconvergence(pair)]),
     )
-    return memory.finish(Problem(inputs, source, result, lanes, dispatch.active, precondition, assumptions))
+    return memory.finish(
+        Problem(inputs, source, result, lanes, dispatch.active, precondition, assumptions, any_nan=machine.any_nan)
+    )
 
 
 def _needs_layout(program: Program) -> Iterator[s.Instruction]:
