@@ -31,7 +31,7 @@ _SECONDS = click.FloatRange(0, 1e9, min_open=True)
 _WORDS = {
     "platforms": "--platform",
     "seeds": "the seed files",
-    "settings": "--active, --chip, --variant or --library",
+    "settings": "--active, --chip, --block, --variant or --library",
 }
 
 
@@ -84,7 +84,8 @@ def command(
         return 128 + signal.SIGINT
     if folder.groups:
         return 1
-    if not folder.outcomes["proved"]:
+    # A program that the passes leave alone needs no proof, but does not make up for the others being undecided.
+    if not folder.outcomes["proved"] and (folder.reasons or (not folder.done and count != 0)):
         print("smtsem: no trial was proved or refuted, so this hunt shows nothing about the passes", file=sys.stderr)
         return 3
     return 0

@@ -138,7 +138,14 @@ def test_a_function_that_llvm_did_not_analyse_is_not_taken_for_audited(monkeypat
 
 
 @needs("opt-22")
-@pytest.mark.parametrize("options", [["--passes", "instcombine", "--memory", 1], ["--passes", "verify"]])
-def test_a_hunt_that_decided_nothing(options):
-    finished = smtsem("hunt", "--out", "hunt", "--tool", "opt-22", "--count", 2, "-j", 1, *options)
+@pytest.mark.parametrize("limit", [["--memory", 1], ["--time", 1e-9]])
+def test_a_hunt_that_decided_nothing(limit):
+    finished = smtsem("hunt", "--out", "hunt", "--tool", "opt-22", "--passes", "instcombine", "--count", 2, *limit)
     assert finished.status == 3 and "no trial was proved or refuted" in finished.err
+
+
+@needs("opt-22")
+def test_a_seed_that_the_passes_skip_is_refused():
+    write("seed.ll", llvm("f").replace(") {", ") noinline optnone {"))
+    finished = smtsem("hunt", "seed.ll", "--out", "hunt", "--tool", "opt-22", "--passes", "instcombine", "--count", 2)
+    assert finished.status == 2 and "optnone" in finished.err

@@ -63,10 +63,11 @@ def _setup_from(data: dict[str, Any]) -> Setup:
             Source(name, text, sources(*rest)) if rest else from_text(name, text) for name, text, *rest in stored
         )
 
-    plain: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in data.items()}
-    settings = Settings(**data["settings"] | {"libraries": sources(data["settings"]["libraries"])})
-    plain |= {"seeds": sources(data["seeds"]), "settings": settings}
-    return Setup(**plain)
+    def frozen(fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+
+    settings = Settings(**frozen(data["settings"]) | {"libraries": sources(data["settings"]["libraries"])})
+    return Setup(**frozen(data) | {"seeds": sources(data["seeds"]), "settings": settings})
 
 
 class Folder:

@@ -163,6 +163,8 @@ def _as_printed(setup: Setup, source: Source) -> Source:
     text = (pipeline.after if setup.language == "llvm" else pipeline.reprinted).text
     if not seeds.mutable(text):
         raise InputError(f"nothing to mutate: {source.name} defines no function that is visible outside it")
+    if all(name.lstrip("@") in pipeline.shielded for name in seeds.mutable(text)):
+        raise InputError(f"nothing to mutate: every function of {source.name} is optnone, which passes skip")
     return Source(source.name, re.sub(r"(?m)^(?:;|source_filename).*\n", "", text))
 
 
