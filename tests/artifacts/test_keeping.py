@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.artifacts.folders import contents, edit, prove, recheck
-from tests.support.cli import needs_module
+from tests.support.cli import needs, needs_module
+from tests.support.samples import VARIANTS
 
 SPEC = """\
 transform good(x: i8) { lanes 2; source { return x + 0 } target { return x } }
@@ -67,6 +68,26 @@ def test_only_writes_nothing_if_another_proof_would_be_lost(options):
     assert contents("proofs") == before
 
 
+def test_other_sizes_and_variants_are_not_dropped_either():
+    Path("a.spec").write_text(VARIANTS)
+    prove("a.spec", "--lanes", 2)
+    prove("a.spec", "--lanes", "2,4")
+    before = contents("proofs")
+    for options in (["--lanes", 4], ["--lanes", "2,4", "--variant", "assume_uniform=ub"]):
+        assert "would be lost" in prove("a.spec", *options, status=2).err
+    assert contents("proofs") == before
+
+
+@needs_module("bitwuzla")
+def test_the_shape_of_the_workgroup_is_part_of_the_proof():
+    function = "define amdgpu_kernel void @{}(ptr %p) {{\n  %y = {}\n  store i32 %y, ptr %p\n  ret void\n}}\n"
+    sides = {"src": "call i32 @llvm.amdgcn.workitem.id.y()", "tgt": "add i32 0, 0"}
+    Path("a.ll").write_text("".join(function.format(*side) for side in sides.items()))
+    prove("a.ll", "--lanes", 32, "--block", 32)
+    assert stored() == {"src": "proved"} and "`--block 32,1,1`" in Path("proofs/README.md").read_text()
+    assert recheck("--strict") == (0, {})
+
+
 @needs_module("bitwuzla")
 @pytest.mark.parametrize("library", [OVERRIDE, 'import "ops.spec"\n'])
 def test_an_override_is_shown_in_place_of_the_built_in_definition(library):
@@ -86,3 +107,15 @@ def test_so_is_one_that_a_spec_makes_itself():
     prove("a.spec", "--only", "bad")
     assert "readfirstlane from a.spec, in place of the built-in" in Path("proofs/a/README.md").read_text()
     assert Path("proofs/library.txt").read_text().endswith(":\nop readfirstlane(x: i8) -> i8 {\nreturn x\n}\n")
+
+
+@needs("clang-22")
+@needs_module("bitwuzla")
+def test_a_proof_about_source_code_is_stale_only_when_that_changes():
+    Path("k.cl").write_text("int src(int x) { return x + x; }\nint tgt(int x) { return x << 1; }\n")
+    prove("k.cl")
+    status, found = recheck()
+    assert status == 0 and found["src"].startswith("unverified: no compiler was run")
+    edit("k.cl", "x << 1", "x")
+    status, found = recheck()
+    assert status == 1 and found["src"].startswith("stale: k.cl has changed")

@@ -133,6 +133,7 @@ class _Folder:
             "settings": self._contents.settings,
             "root": self._contents.sources.root,
             "sources": _digests(self._contents.sources.texts),
+            **({"compiled": compiled} if (compiled := self._contents.sources.compiled) else {}),
             "definitions": _digests(self._library),
             "inputs": inputs,
             "independent": CHECKED,

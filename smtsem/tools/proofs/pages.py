@@ -70,6 +70,8 @@ def options(settings: Mapping[str, Any], overrides: Sequence[sources.Override]) 
     notes = []
     if settings["only"]:
         notes.append("Only the rewrites that `--only` selected were checked. The inputs may hold others.")
+    if block := settings.get("block"):
+        notes.append(f"Checked with `--block {','.join(map(str, block))}`.")
     if settings["libraries"]:
         links = (_link(".", name, sources.copy_path(name)) for name in settings["libraries"])
         notes.append(f"Checked with `--library` {', '.join(links)}.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from smtsem.driver.jobs import Answer, Job
+from smtsem.driver.jobs import USUAL_SIZES, Answer, Job
 from smtsem.driver.planning import Plan, Request, plan_check
 from smtsem.driver.result import Result
 from smtsem.errors import InputError, Source
@@ -30,6 +30,7 @@ _OPTIONS = {
     "chip": "--chip",
     "variants": "--variant",
     "libraries": "--library",
+    "block": "--block",
     "unroll": "--unroll",
 }
 """The settings that change what is claimed."""
@@ -103,10 +104,27 @@ class Proving:
             hint = "name that file too, choose another --out, or drop them with --force"
             raise InputError(f"{self._out} holds the proofs of {others[0]}, which would be lost", hint=hint)
         kept = [entry["name"] for entry in self._stored if not is_selected(entry["name"], self._only)]
-        differing = [option for key, option in _OPTIONS.items() if manifest["settings"].get(key) != self._settings[key]]
+        earlier = manifest["settings"]
+        differing = [option for key, option in _OPTIONS.items() if earlier.get(key) != self._settings.get(key)]
+        if {"--lanes", "--variant"} & set(differing):  # Like --only, these select among the results.
+            kept += self._unplanned()
         if kept and differing:
             message = f"{self._out} holds the proof of {kept[0]} under another {differing[0]}, which would be lost"
             raise InputError(message, hint="give the same options, choose another --out, or drop it with --force")
+
+    def _unplanned(self) -> list[str]:
+        """The rewrites with a stored result for variants, or at a size, that the plan leaves out."""
+        sizes: dict[tuple[object, ...], set[object]] = {}
+        for job in self.plan.jobs:
+            file = os.path.relpath(job.reading.source.name, self._sources.location)
+            planned = sizes.setdefault((file, job.rewrite.name, frozenset(job.rewrite.variants.items())), set())
+            planned.update([job.lanes] if job.lanes else ["all", *USUAL_SIZES])
+        rewrites, lost = {key[:2] for key in sizes}, []
+        for entry in self._stored:
+            planned = sizes.get((entry["file"], entry["name"], frozenset(entry["variants"].items())), set())
+            if (entry["file"], entry["name"]) in rewrites and planned.isdisjoint([entry["lanes"], "all"]):
+                lost.append(entry["name"])
+        return lost
 
     def is_asked_for(self, result: Result) -> bool:
         return is_selected(result.name, self._only)
@@ -152,12 +170,14 @@ def settings_of(request: Request, given: sources.Sources, limits: Limits) -> dic
         "unroll": request.options.unroll,
         "without": sorted(request.options.without),
         **limits._asdict(),
+        **({"block": list(request.settings.block)} if request.settings.block else {}),
     }
 
 
 def request_of(settings: Mapping[str, Any], given: sources.Sources, timeout: float) -> Request:
+    libraries, block = given.named(given.libraries), tuple(settings.get("block") or ()) or None
     return Request(
-        Settings(settings.get("active"), settings.get("chip"), settings["variants"], given.named(given.libraries)),
+        Settings(settings.get("active"), settings.get("chip"), settings["variants"], libraries, block=block),
         tuple(settings["lanes"]),
         tuple(settings["only"]),
         Options(timeout=timeout, unroll=settings.get("unroll"), without=frozenset(settings["without"])),

@@ -22,6 +22,7 @@ from smtsem.driver.result import Result, exit_status
 from smtsem.errors import InputError, SmtsemError
 from smtsem.frontends.loading import STDIN, load_alone
 from smtsem.frontends.reading import Reading
+from smtsem.frontends.registry import is_source_code
 from smtsem.kernel.solver import z3_solver
 from smtsem.report import style
 from smtsem.tools.proofs import evidence, layout, lemmas, pages, sources, store
@@ -116,8 +117,9 @@ class Recheck:
             self._remarks.append("the originals were taken from within the folder; --sources says where others are")
         texts = {name: self._read(sources.copy_path(name)) for name in manifest["sources"]}
         location = os.path.abspath(manifest["root"] if os.path.isabs(manifest["root"]) else self._root or ".")
+        compiled = {name: digest for name, digest in (manifest.get("compiled") or {}).items() if is_source_code(name)}
         libraries = tuple(manifest["settings"]["libraries"])
-        self._given = sources.Sources(manifest["root"], tuple(names), libraries, texts, location)
+        self._given = sources.Sources(manifest["root"], tuple(names), libraries, texts, location, compiled)
         proved = {each["file"] for each in manifest["results"]}
         if not proved or proved != set(names) or not texts.keys() >= {*names, *self._given.libraries}:
             raise InputError(f"{os.path.join(folder, store.MANIFEST)} is damaged: its parts do not fit together")
@@ -167,10 +169,12 @@ class Recheck:
             if sources.digest(self._given.texts.get(name, "")) != digest:
                 found.append(("edited", f"{sources.copy_path(name)} is not the text that was proved"))
             if self._root and (original := self._root / name).is_file():
-                if _digest_of(original) != digest:
+                if _digest_of(original) != self._given.compiled.get(name, digest):
                     found.append(("stale", f"{os.path.relpath(original)} has changed"))
             elif not name.endswith(STDIN):
                 self._remarks.append(f"{name} was not found, so only its copy was checked; --sources says where it is")
+        if input_["file"] in self._given.compiled:
+            found.append(("unverified", "no compiler was run, so the stored code is trusted to come from this file"))
         # Another version has another library, under which the results can still be derived again.
         state: State = "stale" if self._same_smtsem else "reworded"
         for name in input_["definitions"]:
@@ -184,7 +188,7 @@ class Recheck:
         entries = [entry for entry in self._manifest["results"] if entry["file"] == name]
         jobs: list[Job] = []
         try:
-            if all(state == "reworded" for state, _ in outdated):
+            if not any(state in _FAILURES for state, _ in outdated):
                 request = request_of(self._manifest["settings"], self._given, self._timeout)
                 jobs = jobs_for(Reading(self._given.named([name])[0], request.settings), request)
         except SmtsemError as error:
@@ -200,7 +204,7 @@ class Recheck:
             if job:
                 sizes[key].add(entry["lanes"])
                 yield finding, Rederive(job, entry, self._world(entry), foreign=not self._same_smtsem)
-            elif finding.state in ("good", "reworded"):
+            elif finding.state not in _FAILURES:
                 finding.add(self._changed(), "the input makes no such claim")
         for job in jobs:
             if job.missing(sizes[_key(job.rewrite.name, job.rewrite.variants)]):

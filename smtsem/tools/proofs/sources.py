@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from smtsem.errors import Source
-from smtsem.frontends.loading import STDIN, with_imports
-from smtsem.frontends.registry import language
+from smtsem.frontends.loading import STDIN, load_alone, with_imports
+from smtsem.frontends.registry import is_source_code, language
 from smtsem.lowering.speclang import modules
 
 _NAME = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
@@ -29,6 +29,8 @@ class Sources(NamedTuple):
     """Of those two, and of all that they import."""
     location: str
     """The absolute path of `root`."""
+    compiled: Mapping[str, str]
+    """The digest of each input that is source code. `texts` has what the compiler made of it."""
 
     def named(self, names: Iterable[str]) -> tuple[Source, ...]:
         """They can import these texts and nothing else, so no import reaches the disk."""
@@ -80,7 +82,8 @@ def gather(inputs: Sequence[Source], libraries: Sequence[Source]) -> Sources:
         return tuple(dict.fromkeys(os.path.relpath(source.name, root) for source in sources))
 
     texts = {os.path.relpath(path, root): source.text for path, source in files.items()}
-    return Sources(root, names(inputs), names(libraries), texts, os.path.abspath(root))
+    compiled = {os.path.relpath(path, root): digest(load_alone(path).text) for path in files if is_source_code(path)}
+    return Sources(root, names(inputs), names(libraries), texts, os.path.abspath(root), compiled)
 
 
 def copy_path(name: str) -> str:

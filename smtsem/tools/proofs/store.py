@@ -34,6 +34,10 @@ def _is_size(value: object) -> bool:
     return type(value) is int and 1 <= value <= MAX_LANES
 
 
+def _is_shape(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 3 and all(type(size) is int and size > 0 for size in value)
+
+
 # A type, a test, a literal, a tuple of alternatives, a list of one shape, or an object, whose `...` is for any key.
 _SIZE = (_is_size, "all")
 _SCRIPT = {"path": (_is_inside, None), "number": (int, None)}
@@ -50,8 +54,10 @@ _SHAPE: dict[Any, Any] = {
         "libraries": [_is_inside],
         "unroll": (lambda bound: type(bound) is int and bound > 0, None),
         "without": [str],
+        "block": (_is_shape, None),
     },
     "sources": lambda names: isinstance(names, dict) and all(map(_is_inside, names)),
+    "compiled": ({...: str}, None),
     "definitions": {...: str},
     "inputs": [{"file": _is_inside, "page": _is_inside, "imports": [_is_inside], "definitions": [str]}],
     "lemmas": {...: _is_inside},
