@@ -24,6 +24,7 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 _COMMANDS = {
     "check": "Check the transforms of specs, and @src/@tgt pairs.",
     "compare": "Check the functions of one file against those of another.",
+    "verify": "Look for races, divergent barriers and bad masks in kernels.",
     "opt": "Run opt or mlir-opt, and check what it did.",
     "uniformity": "Say which values are dynamically uniform.",
     "run": "Execute a function on given inputs.",

@@ -45,7 +45,7 @@ class Mismatch(NamedTuple):
 
 def mismatches(source: Run, target: Run) -> list[Mismatch]:
     """Every way in which `target` fails to refine `source`, which returned. The most convincing come first."""
-    if target.status == "ub" and target.races and target.memory.sharing.race_free:
+    if target.status == "ub" and target.races and target.memory.verifies:
         return [racing(target.races[0])]
     if target.status != "returned":
         return [Mismatch(HANG if target.status == "hang" else UB, "stop", target.lane)]

@@ -403,7 +403,7 @@ class Machine(Control):
     def _detect(
         self, instr: n.Instr, accesses: list[Access], stored: Lanes, stores: bool, atomic: bool = False
     ) -> None:
-        run, race_free, known = self.run, self.problem.sharing.race_free, len(self.run.races)
+        run, race_free, known = self.run, self.problem.verifies, len(self.run.races)
         self.events += 1
         cells = [
             (lane, address, part)

@@ -36,7 +36,7 @@ class Memory:
     def __init__(self, problem: Problem, world: World) -> None:
         self._problem = problem
         self.sharing = problem.sharing
-        self.lanes = world.lanes
+        self.verifies, self.lanes = problem.verifies, world.lanes
         self._world = world
         self.public: dict[Cell, Bits] = {}
         self.kept: dict[Cell, Bits] = {}

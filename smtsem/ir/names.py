@@ -18,6 +18,9 @@ PROBE = "probe address"
 ANY_NAN, OTHER_ZERO = " payload", " zero"
 """Suffixes for the name of a `choice`: of any float that may be the NaN, and of whether a fold flips its zero."""
 
+UNWRITTEN = "shared unwritten cell"
+"""() -> i64: the one cell of uninitialised memory that the solver follows. The interpreter follows them all."""
+
 
 def poison_of(name: str) -> str:
     """Whether the value of `name` is poison, as an i1 function of the same arguments."""

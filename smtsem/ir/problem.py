@@ -62,8 +62,6 @@ class Sharing:
     """Nothing has been stored in these at the start."""
     own_barriers: bool = False
     """No caller or callee counts on the function's wave barriers."""
-    race_free: bool = False
-    """Every race is a fault, even one of a load whose value is ignored."""
     wave: int | None = None
     """If set, the lanes are the work-items of a whole workgroup, in waves of this size."""
 
@@ -92,7 +90,9 @@ class Problem:
     """An operation that yields a NaN may yield any, and not just those that LangRef allows on every target."""
     sharing: Sharing = field(default_factory=Sharing)
     verifies: bool = False
-    """The source only mirrors the target, and the question is whether the target has UB or a race."""
+    """The source only mirrors the target, and the question is whether the target has UB or any race."""
+    variables: tuple[MemoryObject, ...] = ()
+    """The global variables, at the addresses that they have when the unknowns are zero."""
     objects: tuple[MemoryObject, ...] = ()
     """For messages: the objects whose addresses are fixed."""
 

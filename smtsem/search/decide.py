@@ -12,6 +12,7 @@ from smtsem.kernel.check import Open, Proved, Step, check_every_size
 from smtsem.kernel.plan import ProofPlan
 from smtsem.kernel.symbolic.context import Deadline, OutOfTime
 from smtsem.kernel.symbolic.unrolling import Unroll
+from smtsem.kernel.vc import Claim
 from smtsem.search.bounded import Unrolled
 from smtsem.search.outcome import Options, Outcome
 from smtsem.search.prover import Prover
@@ -20,6 +21,10 @@ from smtsem.search.session import Refuted, Session, at_line
 _CHOOSING = (n.Freeze, n.Choose, n.Store, n.FloatOp, n.Undef)
 BOUNDS = (2, 4, 8, 16, 32, 64, MAX_LANES + 1)
 _SIZES = (64, 32, *[size for size in range(1, MAX_LANES + 1) if size not in (32, 64)])
+_UNSURE_ORDER = (
+    "a race could be neither shown nor ruled out: accesses may be ordered only by an atomic, a call or a wave.barrier "
+    "without its fences, or a caller or a callee may count on a wave barrier that has moved or gone"
+)
 
 
 def refines(problem: Problem, options: Options, deadline: Deadline) -> Outcome:
@@ -110,6 +115,8 @@ class _Decision:
         session, sides = self.session, unrolled.first.sides
         if not session.problem.lanes:
             return "no proof for every wave size was found; give the sizes with --lanes"
+        if session.working_on == Claim.NO_RACE and not session.doubt:
+            return _UNSURE_ORDER
         if approximations := sides.source.approximations + sides.target.approximations:
             return f"the only counterexamples found rest on an approximation: {approximations[0]}"
         return f"the solver could not show that {session.working_on}; try fewer --lanes or narrower types"

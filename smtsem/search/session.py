@@ -100,7 +100,8 @@ class Session:
             if found.status == "open" and to_confirm:
                 found, to_confirm = confirm(self.problem, world.copy(), self.context.deadline.left()), to_confirm - 1
             self._judge(world.copy(), found, "sampling")
-            work -= sum(run.work for run in (found.source, found.target) if run) * max(found.runs, 1)
+            runs = max(found.runs, 1) * max(world.lanes // 64, 1)  # A whole workgroup costs as much as its waves.
+            work -= sum(run.work for run in (found.source, found.target) if run) * runs
             if work < 0:
                 return
 

@@ -80,6 +80,8 @@ class Context:
             for name, width in input_.leaves:
                 poison = g.false if input_.noundef else g.apply(names.poison_of(name), 1, *place)
                 self.inputs.append(Val(g.apply(name, width, *place), poison))
+        self.expanded: dict[Term, Term] = {}
+        """For some conditions on a lane: whether any lane meets it, written out."""
         self.uses = cache(demand.uses)
         self._live: dict[n.Function, dict[int, set[n.Var]]] = {}
 

@@ -13,7 +13,7 @@ from smtsem.ir import names
 from smtsem.ir import nodes as n
 from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.memory import PRIVATE
-from smtsem.kernel.symbolic import memory, scalars
+from smtsem.kernel.symbolic import initialised, memory, scalars
 from smtsem.kernel.symbolic.behaviour import Choice, ChoiceKind, ChoiceSite, Event, NanKey
 from smtsem.kernel.symbolic.scalars import Val, holds
 from smtsem.kernel.terms import constants, floats
@@ -90,7 +90,9 @@ def execute(x: Executor, instr: n.Instr) -> None:
         case n.Load():
             env[instr.dest] = _load(x, instr)
         case n.Store():
-            _store(x, instr)
+            _store(x, instr, x.get(instr.value))
+        case n.Update():
+            env[instr.dest] = _update(x, instr)
         case _:
             raise TypeError(f"not an instruction: {instr}")
 
@@ -261,19 +263,31 @@ def _cells(x: Executor, address: n.Operand, width: int) -> list[tuple[int, Term]
     return [(low, g.op("add", start, g.const(64, low // 8))) for low in range(0, width, x.context.cell_bits)]
 
 
-def _load(x: Executor, instr: n.Load) -> Val:
+def _load(x: Executor, instr: n.Load | n.Update) -> Val:
     g, origin = x.g, x.get(instr.origin).bits
     if memory.within(g, origin, PRIVATE) is not g.false:
         x.behaviour.approximations.append("uninitialised memory")
-    cells = [
-        memory.load(g, x.behaviour.memory, origin, address, x.context.cell_bits)[0]
-        for _, address in _cells(x, instr.address, instr.dest.width)
-    ]
+    cells = []
+    for _, address in _cells(x, instr.address, instr.dest.width):
+        cell, stored = memory.load(g, x.behaviour.memory, origin, address, x.context.cell_bits)
+        if x.context.problem.verifies:  # There it is a fault to store poison anywhere but in private memory.
+            kept = g.and_(memory.within(g, origin, PRIVATE), stored, cell.poison)
+            cell = Val(cell.bits, g.or_(kept, initialised.is_missing(x, origin, address)))
+        cells.append(cell)
     return Val(g.concat(*[cell.bits for cell in cells]), g.or_(*[cell.poison for cell in cells]))
 
 
-def _store(x: Executor, instr: n.Store) -> None:
-    g, origin, value = x.g, x.get(instr.origin).bits, x.get(instr.value)
+def _update(x: Executor, instr: n.Update) -> Val:
+    g, address, zero = x.g, x.get(instr.address).bits, x.g.const(instr.dest.width, 0)
+    old = Val(_pick(x, instr, ("loaded",), address, zero, each=True, part=" loaded"), _load(x, instr).poison)
+    if instr.value:
+        _store(x, instr, Val(_pick(x, instr, ("stored",), address, zero, each=True, part=" stored"), g.false))
+    x.behaviour.approximations.append("an atomic operation may find and leave any value")
+    return old
+
+
+def _store(x: Executor, instr: n.Store | n.Update, value: Val) -> None:
+    g, origin = x.g, x.get(instr.origin).bits
     wins = g.false
     if memory.within(g, origin, PRIVATE) is not g.true:
         wins = _pick(x, instr, ("store",), x.get(instr.address).bits, g.false, each=True)

@@ -35,7 +35,7 @@ def added(context: Context, source: Sequence[Entry], target: Sequence[Entry]) ->
     """The target stores to a cell that the source leaves alone, or depends on a race that the source does not have."""
     if not any(isinstance(entry, Access) for entry in target) and not any(map(_is_call, target)):
         return context.g.false
-    logs = _Logs(context, source, target)
+    logs = _Logs(context, () if context.problem.verifies else source, target)
     return context.g.and_(logs.two_lanes, context.g.or_(*logs.added_stores(), *logs.added_races()))
 
 
@@ -144,7 +144,7 @@ class _Logs:
         else:
             covered = self._touched(interval, access.stores, access.atomic)
         used = g.true
-        if isinstance(access.instr, n.Load) and not self.context.problem.sharing.race_free:
+        if isinstance(access.instr, n.Load) and not self.context.problem.verifies:
             # A use in a loop that the load is outside of may be in another iteration than the one that races.
             demands = self.demands[access.instr]
             used = g.or_(*[each.mask if encloses(each.scope, access.scope) else g.true for each in demands])
@@ -232,7 +232,7 @@ class _Logs:
         g = self.g
         first, second = ([hits(e) if isinstance(e, Access) else g.false for e in log] for hits in (by_one, by_other))
         # Lanes that store to one cell at once are left to `Store`'s choice, unless the problem allows no race at all.
-        at_once = map(g.and_, first, second) if self.context.problem.sharing.race_free else ()
+        at_once = map(g.and_, first, second) if self.context.problem.verifies else ()
         forwards = self._scan(log, first, second, self.one, self.other, surely)[0]
         return g.or_(forwards, self._scan(log, second, first, self.other, self.one, surely)[0], *at_once)
 

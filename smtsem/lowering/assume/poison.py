@@ -54,6 +54,9 @@ class _ArbitraryLanes(Editor):
             case n.Shared(dest=dest) if instr.name.endswith(names.poison_of("")):  # An input, in an inactive lane.
                 b.emit(n.Op(dest, "or", (n.FALSE, n.FALSE)))
                 return
+            case n.Call() if _is_lane_operation(instr.function) and any(map(_is_poison, instr.args)):
+                # As clang spells mov_dpp: the lanes that it does not write keep an operand that is poison.
+                instr = replace(instr, args=tuple(_defined(b, arg) for arg in instr.args))
             case n.Op(op="select") if _is_lane_operation(b.function) and any(map(_is_poison, instr.args)):
                 instr = replace(instr, args=tuple(_defined(b, arg) for arg in instr.args))
         b.instrs.append(instr)

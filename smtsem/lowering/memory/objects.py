@@ -20,6 +20,10 @@ from smtsem.lowering.memory.spaces import GLOBAL_SEGMENT, WINDOWS, AddressSpaces
 MAX_OBJECTS = 1 << 12
 MAX_ALLOCA = 1 << 19
 
+EXTENTS = ("object's start", "object's end")
+PLACES = ("address of variable", "object may take in null", "object is read-only", "position of the windows")
+"""The shared unknowns that describe objects. When all are zero, objects are huge and writable, and variables apart."""
+
 FREED = 1 << 7
 """Is set in the base of an alloca whose function has returned."""
 
@@ -65,6 +69,12 @@ def sized_start(b: Builder, spaces: AddressSpaces, base: n.Operand, origin: n.Op
     near = b.op("concat", 64, offset, spaces.window(b, b.op("trunc", 8, segment)))
     far = b.op("and", 64, b.op("xor", 64, anywhere, b.op("shl", 64, number, word(32))), aligned)
     return b.op("select", 64, private, fixed, b.op("select", 64, b.op("eq", 1, segment, word(0)), far, near))
+
+
+def default_start(base: n.Const) -> int:
+    """Where a variable lies when the unknowns are zero."""
+    number, segment = (base.bits or 0) >> 16 & 0xFFFF, (base.bits or 0) >> 8 & 0xFF
+    return WINDOWS << 40 | segment << 32 | number << 20 if segment else number << 32
 
 
 def _unsized_segment(b: Builder, spaces: AddressSpaces, pointer: Address) -> n.Operand:

@@ -9,7 +9,7 @@ from itertools import combinations
 from smtsem.errors import Unsupported
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
-from smtsem.ir.problem import Problem
+from smtsem.ir.problem import MemoryObject, Problem
 from smtsem.ir.types import VOID, Int
 from smtsem.lowering.memory import accesses, objects, origins
 from smtsem.lowering.memory.bits import all_of, decline, doubt, has_any, negate, plus, unless_poison, word
@@ -183,7 +183,8 @@ class Variables:
         if problem.precondition:
             b.call(problem.precondition, params)
         b.end(n.Return(()))
-        return replace(problem, precondition=b.finish(VOID))
+        placed = [MemoryObject(v.name, objects.default_start(v.base), v.definition.size) for v in self._known.values()]
+        return replace(problem, precondition=b.finish(VOID), variables=tuple(placed))
 
 
 def _provenance(variable: _Variable) -> tuple[n.Const, n.Const]:

@@ -18,33 +18,13 @@ from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.memory import PRIVATE
 from smtsem.ir.types import leaves, part_widths
 from smtsem.lowering.memory import bits
-from smtsem.lowering.workgroup.rewriting import Rewriter
+from smtsem.lowering.workgroup.buffers import Placing
 from smtsem.lowering.workgroup.updates import update
 
 UNDEFINED = "a value from an absent lane or from uninitialised shared memory"
-BUFFER_BYTES, SHARED_BUFFER_BYTES = 1 << 40, 1 << 24
 
 _ASSERTS = ("__assertfail", "__assert_fail", "llvm.trap", "llvm.ubsantrap", "trap", "assert")
 _PRINTS = ("vprintf", "printf", "__printf_alloc")
-_PLACES = {
-    # An extent is stored inverted. In a 32-bit address space only its low bits count.
-    **dict.fromkeys(("object's start", "object's end"), ~(BUFFER_BYTES | SHARED_BUFFER_BYTES)),
-    **dict.fromkeys(
-        ("address of variable", "object may take in null", "object is read-only", "position of the windows"), 0
-    ),
-    **dict.fromkeys(("object's start is on the far side", "object's end is on the far side"), 0),
-    **{f"offset of address space {space}": 0 for space in range(8)},
-}
-
-
-class Placing(Rewriter):
-    """Fixes where objects lie: each is large and writable, and they are far apart."""
-
-    def rewrite(self, instr: n.Instr) -> None:
-        if isinstance(instr, n.Shared) and instr.name in _PLACES:
-            self.assign(instr.dest, n.Const(instr.dest.width, _PLACES[instr.name] % (1 << instr.dest.width)))
-        else:
-            super().rewrite(instr)
 
 
 class Faults(Placing):
@@ -128,7 +108,7 @@ class Faults(Placing):
             return
         args = tuple(map(self._garbage, args))
         if "nsw" in op.flags and op.dest in _indices(self.inside[-1]) and self._checked:
-            self.relies_on_indices = True
+            self.relies_on_indices |= width < 64  # A wider index would not fit its buffer.
             overflows = b.op("is_poison", 1, b.op(op.op, width, *args, flags=["nsw"]))
             is_exact = b.op("eq", 1, overflows, b.op("is_poison", 1, b.op(op.op, width, *args)))
             b.emit(n.Require(is_exact))

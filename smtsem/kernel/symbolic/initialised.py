@@ -1,0 +1,50 @@
+"""Which loads give poison when a function is verified: those of shared memory that no work-item has written.
+
+If such a value reaches a fault, then it does so from one cell. So only the cell that the solver picks is poison, and
+whether that has been written is one term for the whole workgroup, not one for each pair of a reader and a writer.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from smtsem.ir import names
+from smtsem.kernel.symbolic.memory import Write, within
+from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.term import Term, subterms
+
+if TYPE_CHECKING:
+    from smtsem.kernel.symbolic.executor import Executor
+
+
+def is_missing(x: Executor, origin: Term, address: Term) -> Term:
+    """Stores in a summarised loop are not in the history behind it, which can only add poison."""
+    g, regions = x.g, x.context.problem.sharing.uninitialised
+    if (is_shared := within(g, origin, regions)) is g.false:
+        return g.false
+    cell = g.apply(names.UNWRITTEN, 64)
+    writes = [step for step in x.behaviour.memory.history if isinstance(step, Write)]
+    hits = [g.and_(step.mask, within(g, step.origin, regions), g.eq(step.address, cell)) for step in writes]
+    written = [x.context.expanded.get(hit) or x.context.expanded.setdefault(hit, _some_lane(g, hit)) for hit in hits]
+    return g.and_(is_shared, g.eq(address, cell), g.not_(g.or_(*written)))
+
+
+def _some_lane(g: Graph, cond: Term) -> Term:
+    """`g.any(cond)`, written out lane by lane if the lane's number decides it, since no few lanes stand for all."""
+    varying = [term for term in subterms([cond]) if term.free]
+    if not g.lanes or any(term.op in ("at", "fold", "apply") for term in varying):
+        return g.any(cond)
+
+    def in_lane(number: int) -> Term:
+        @cache
+        def visit(term: Term) -> Term:
+            if not term.free or term.op == "lane":
+                return g.const(32, number) if term.free else term
+            if term.op == "and" and term.width == 1 and any(visit(arg) is g.false for arg in term.args):
+                return g.false
+            return g.rebuild(term, [visit(arg) for arg in term.args])
+
+        return visit(cond)
+
+    return g.or_(*map(in_lane, range(g.lanes)))

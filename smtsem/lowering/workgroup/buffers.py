@@ -1,0 +1,77 @@
+"""What a launch provides: each pointer argument has a large buffer of its own, and variables have fixed places."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from smtsem.ir import flow
+from smtsem.ir import nodes as n
+from smtsem.ir.assumptions import OpenPoint
+from smtsem.ir.builder import Builder
+from smtsem.ir.problem import Input, MemoryObject, Problem
+from smtsem.ir.types import Pointer, leaves
+from smtsem.lowering.memory import objects
+from smtsem.lowering.workgroup.rewriting import Rewriter
+
+_REACH, _SHARED_REACH = 1 << 40, 1 << 24
+"""How far a buffer extends to either side of its address, in global and in shared memory."""
+_APART = 16
+_SHARED_SPACE = 3
+_PROVIDED = "each pointer argument has a buffer of its own, which is large enough and aligned"
+
+
+class Placing(Rewriter):
+    """Gives values to the unknowns that say where objects lie and how far they extend."""
+
+    def rewrite(self, instr: n.Instr) -> None:
+        if isinstance(instr, n.Shared) and instr.name in objects.EXTENTS:
+            # An extent counts down from the largest. In a 32-bit address space only its low bits count.
+            self.assign(instr.dest, n.Const(64, (1 << 62) - 1 ^ (_REACH | _SHARED_REACH)))
+        elif isinstance(instr, n.Shared) and instr.name in objects.PLACES:
+            self.assign(instr.dest, n.Const(instr.dest.width, 0))
+        else:
+            super().rewrite(instr)
+
+
+def placed(problem: Problem, source: Placing, target: Placing | None = None) -> Problem:
+    """The problem with its pointer inputs bound to buffers, and each side copied by its editor."""
+    buffers: dict[str, MemoryObject] = {}
+    for item in problem.inputs:
+        for (name, _), leaf in zip(item.leaves, leaves(item.type), strict=True):
+            if isinstance(leaf, Pointer):
+                reach = _SHARED_REACH // 4 if leaf.space == _SHARED_SPACE else _REACH
+                buffers[name] = MemoryObject(name, (len(buffers) + 1) * _APART * reach, None)
+    return replace(
+        problem,
+        inputs=tuple(item for item in problem.inputs if not isinstance(item.type, Pointer)),
+        source=_bound(source.copy(problem.source), problem.inputs, buffers),
+        target=_bound((target or source).copy(problem.target), problem.inputs, buffers),
+        precondition=problem.precondition and _bound(Placing().copy(problem.precondition), problem.inputs, buffers),
+        assumptions=(*problem.assumptions, *([OpenPoint(_PROVIDED)] if buffers else [])),
+        objects=(*problem.variables, *buffers.values()),
+    )
+
+
+def is_before_all(b: Builder, address: n.Operand) -> n.Operand:
+    """Whether a global address is below every buffer, which is where the variables lie."""
+    return b.op("ult", 1, address, n.Const(64, (_APART - 2) * _REACH))
+
+
+def has_floats(function: n.Function) -> bool:
+    return any(isinstance(instr, n.FloatOp) for instr in flow.walk(flow.instructions(function.body)))
+
+
+def _bound(function: n.Function, inputs: tuple[Input, ...], buffers: dict[str, MemoryObject]) -> n.Function:
+    """The function without its pointer parameters, which get the addresses of the buffers as it starts."""
+    instrs: list[n.Instr] = []
+    params, given = [], iter(function.params)
+    for item in inputs:
+        for name, width in item.leaves:
+            param = next(given)
+            if name in buffers:
+                instrs.append(n.Op(param, "copy", (n.Const(width, buffers[name].start),), loc=function.loc))
+            if not isinstance(item.type, Pointer):
+                params.append(n.Var(width) if name in buffers else param)
+    labels = [block.label for block in flow.blocks(function.body)]
+    start = n.Block(max(labels) + 1, instrs, n.Jump(n.Edge(labels[0])))
+    return replace(function, params=tuple(params), body=(start, *function.body))
