@@ -75,9 +75,13 @@ def _parsed(reading: Reading) -> _Read:
     if after is None:
         passed_over: list[PassedOver] = []
         return _Read(_labelled(reader.read(source, settings, passed_over.append), settings), passed_over)
-    if theirs.name in ours.guests:
+    if theirs.name in ours.guests and theirs.name != "spec":
         return _Read(_labelled(reader.host(source, theirs.reader.routines(after), settings, True), settings))
     if ours.name in theirs.guests:
+        if ours.name != "spec":  # The promises of the host's attributes are taken as given, which only a source's are.
+            raise InputError(
+                f"{ours.title} can be the target of {theirs.title}, but not its source", hint="swap the files"
+            )
         return _Read(_labelled(theirs.reader.host(after, reader.routines(source), settings, False), settings))
     if "spec" in (ours.name, theirs.name):
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")

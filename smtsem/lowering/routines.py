@@ -6,7 +6,8 @@ other file is a `Routine`, which is lowered onto that stage. So neither front en
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -19,6 +20,7 @@ from smtsem.ir.problem import Input, Problem, Rewrite, Settings
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.launch import Dispatch, Launch
 from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.memory.variables import Definition
 from smtsem.lowering.speclang.library import Library
 
 
@@ -46,6 +48,8 @@ class Stage:
     inputs: Sequence[Input]
     parameters: Sequence[Slot]
     result: Slot
+    variable: Callable[[str], Definition | None] = lambda name: None
+    """What the host's language says of a global variable, if that is more than PTX can."""
     is_typed: bool = True
     """If not, the host knows only how wide its values are, as in PTX."""
 
@@ -83,7 +87,7 @@ def lower(routine: Routine, stage: Stage, is_source: bool) -> n.Function:
             raise Unsupported("a target that is no kernel, where the source is one", routine.loc)
         stage.dispatch.enter(b, routine.launch, "the source" if is_source else "the target", outermost=True)
     result = routine.lower(stage, b, args, is_source)
-    stage.memory.escape(b, result, captures=False)
+    stage.memory.returned(b, result)
     b.end(n.Return(result.visible))
     stage.memory.seal(b)
     return stage.library.finish(b, stage.result.type, kernel=kernel)
@@ -108,6 +112,8 @@ def _argument(stage: Stage, b: Builder, index: int) -> n.Value:
 def doubt_spelling(problem: Problem) -> None:
     """Two languages can spell one atomic or call differently, so a difference in their names refutes nothing."""
     before, after = (_observed(side) for side in (problem.source, problem.target))
+    # A narrower scope than the whole system is a real difference.
+    after -= {name for name in after if re.sub(r' syncscope\("\w+"\)', "", name) in before - {name}}
     if before - after and after - before:
         why = f"'{min(after - before)}' may be another language's way to say '{min(before - after)}'"
         next(flow.blocks(problem.target.body)).instrs.insert(0, n.Doubt(n.TRUE, why, loc=problem.target.loc))

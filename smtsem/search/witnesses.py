@@ -30,7 +30,7 @@ class Heuristic(Enum):
     NEGATED_NAN = auto()
     """The same, with the sign of a NaN flipped."""
     TRUE = auto()
-    """For a Boolean that the target does not choose: true."""
+    """For a Boolean that the target does not choose: true, or false if the first guess was true."""
     DEFAULT = auto()
     """The kernel's default for each choice."""
 
@@ -44,6 +44,9 @@ class Witnesses:
         self._shown = [value.bits for value in target.shown()] if aims else []
         self._target = target
         self._frozen = [choice for choice in target.choices if choice.kind.what == "freeze"]
+        keys = (choice.key for choice in target.choices if isinstance(choice.key, NanKey))
+        self._target_fuses = any(key.result.data.op == "fma" for key in keys)
+        """Then llvm.fmuladd has probably become an fma, and a wrong first guess is a hard query on floats."""
         self._taken: dict[str, int] = {}
         """The target's choices that have served as witnesses, each with the position of the first choice it served."""
         self._by_kind: dict[Hashable, list[Choice]] = {}
@@ -99,7 +102,7 @@ class Witnesses:
             for term in self._shown:
                 if term.width == default.width and (kind.each or not term.free):
                     return term
-        if self.heuristic is Heuristic.TRUE and kind.what == "value" and default.width == 1:
+        if kind.what == "value" and default.width == 1 and (self.heuristic is Heuristic.TRUE) != self._target_fuses:
             return self.g.true
         if kind.what == "freeze":
             # The freeze may have moved to the operands: compute from what they were frozen to.

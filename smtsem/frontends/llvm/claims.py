@@ -49,13 +49,15 @@ class _Access(NamedTuple):
 class Claims:
     """Raises `Unsupported` for a claim of the target that is about no particular bytes."""
 
-    def __init__(self, source: Program, target: Program, target_writes: bool) -> None:
+    def __init__(self, source: Program, target: Program, target_writes: bool, target_is_ptx: bool = False) -> None:
         self.of_source: dict[s.Instruction, list[Claim]] = defaultdict(list)
         self.of_target: dict[s.Instruction, list[Claim]] = defaultdict(list)
-        if all(_KINDS.isdisjoint(instr.metadata) for _, instr in target.instructions()):
+        # PTX claims invariance by its non-coherent loads, which are lowered elsewhere.
+        has_ptx = target_is_ptx or any(instr.call and instr.call.assembly for _, instr in target.instructions())
+        if not has_ptx and all(_KINDS.isdisjoint(instr.metadata) for _, instr in target.instructions()):
             return
         before, after = (list(_Reader(program).accesses()) for program in (source, target))
-        scoped, needed = _scoped_accesses(target, after), set()
+        scoped, needed = _scoped_accesses(target, after), {INVARIANT} if has_ptx else set()
         for access in after:
             for span, text in [*access.made, *(_scope_claims(access, exact=True) if id(access) in scoped else ())]:
                 if _is_evident(target, access, text, target_writes):

@@ -98,11 +98,11 @@ def _address(f: Frame, operand: s.Operand) -> n.Value:
     on_both_sides = all(name in side.module.globals for side in (f.pair.source, f.pair.target))
     if variable.linkage in LOCAL_LINKAGES and variable.kind == "global" and not on_both_sides:
         f.doubt(f"{name} is on one side only, and what becomes of it depends on the whole module")
-    return f.memory.address_of(f.b, name[1:], _definition(module, variable))
+    return f.memory.address_of(f.b, name[1:], definition(module, variable))
 
 
 @lru_cache(maxsize=256)
-def _definition(module: Module, variable: s.Global) -> Definition:
+def definition(module: Module, variable: s.Global) -> Definition:
     layout, is_opaque, initializer = module.layout, isinstance(variable.type, s.Opaque), variable.initializer
     size = 0 if is_opaque else layout.size(variable.type)
     contents = layout.contents(initializer) if initializer and size <= _MAX_CONTENTS else None

@@ -40,13 +40,15 @@ class Pair:
     machine: Target
     dispatch: Dispatch
     fast_math: FastMath
+    target_is_foreign: bool = False
+    """A routine of another language takes the target's place, and `target` is the source again."""
     assumptions: dict[str, None] = field(default_factory=dict)
     undefs: dict[ir.Scalar, dict[str, int]] = field(default_factory=dict)
     """The keys of the source's undefs that are not matched yet, each with how often what it flows into is reused."""
 
     @cached_property
     def claims(self) -> Claims:
-        return Claims(self.source, self.target, self.calls.target.writes)
+        return Claims(self.source, self.target, self.calls.target.writes, self.target_is_foreign)
 
 
 @dataclass(eq=False)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from smtsem.frontends.llvm import syntax as s
+from smtsem.frontends.llvm.constants import definition
 from smtsem.frontends.llvm.frame import Pair, lower_type
 from smtsem.frontends.llvm.module import Module
 from smtsem.ir import types as ir
 from smtsem.ir.problem import Input
 from smtsem.lowering import attributes
+from smtsem.lowering.memory.variables import Definition
 from smtsem.lowering.routines import Slot, Stage
 
 
@@ -18,7 +20,12 @@ def stage(pair: Pair, inputs: Sequence[Input]) -> Stage:
     stated = zip(function.params, function.interface.params, strict=True)
     parameters = [_slot(module, param.type, each, pair.dispatch.launch.kernel) for param, each in stated]
     result = _slot(module, function.signature.result, function.interface.result, False)
-    return Stage(pair.library, pair.memory, pair.dispatch, pair.fast_math, inputs, parameters, result)
+
+    def variable(name: str) -> Definition | None:
+        found = module.globals.get(f"@{name}")
+        return definition(module, found) if found else None
+
+    return Stage(pair.library, pair.memory, pair.dispatch, pair.fast_math, inputs, parameters, result, variable)
 
 
 def _slot(module: Module, type_: s.Type, stated: s.Attributes, in_kernel: bool) -> Slot:

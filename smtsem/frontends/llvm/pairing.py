@@ -83,6 +83,7 @@ def _problem(
             machine,
             dispatch,
             fastmath.FastMath(library, tracking),
+            target_is_foreign=False in guests,
         )
         inputs = _inputs(before[1], dispatch.launch)
         source, result = (

@@ -88,8 +88,6 @@ def _problem(
 ) -> Problem:
     ours = source if isinstance(source, Routine) else target
     assert isinstance(ours, Routine)
-    if isinstance(source, Routine) and isinstance(target, Routine):
-        _require_same_variables(source, target)
     old, new = (Target.of(NVPTX_TRIPLE, settings.chip or side.chip, data_layout=_LAYOUT) for side in (source, target))
     machine = old.shared_with(new, target.loc)
     library = Library(settings, lanes, machine.chip)
@@ -111,9 +109,3 @@ def _problem(
     precondition = dispatch.precondition(inputs, source.loc)
     problem = Problem(inputs, before, after, lanes, dispatch.active, precondition, library.assumptions, any_nan=True)
     return memory.finish(problem)
-
-
-def _require_same_variables(source: Routine, target: Routine) -> None:
-    for name, after in target.variables.items():
-        if (before := source.variables.get(name)) and before.initialiser != after.initialiser:
-            raise Unsupported(f"a change to the initial value of {name}", after.loc)

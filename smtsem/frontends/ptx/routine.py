@@ -10,6 +10,7 @@ from functools import cached_property
 from smtsem.errors import InputError, Location, Unsupported
 from smtsem.frontends.ptx.module import Function, Module
 from smtsem.frontends.ptx.parameters import Bytes, Parameter, Parameters, addresses, extract, size_of, type_of
+from smtsem.frontends.ptx.variables import definition
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
@@ -135,10 +136,13 @@ class _Lowering:
         b, memory, space = self.b, self.stage.memory, s.SPACES[variable.space]
         if variable.unsupported:
             raise Unsupported(variable.unsupported, variable.loc)
-        if variable.initialiser:
-            b.emit(n.Doubt(n.TRUE, f"the initialiser of {name} is not followed", loc=variable.loc))
         if variable.space != "local":
-            return memory.variable(b, name, space, variable.size, variable.align)
+            defined = definition(variable, self.stage.variable(name))
+            if variable.initialiser and not defined.table:
+                b.emit(
+                    n.Doubt(n.TRUE, f"{name} is taken to hold anything, since the host may change it", loc=variable.loc)
+                )
+            return memory.address_of(b, name, defined)
         if variable.size is None or variable in self.module.scope.names.values():
             raise Unsupported(f"the .local variable {name}, which has no size or lies outside a function", variable.loc)
         return memory.alloca(b, variable.size, variable.align, space)

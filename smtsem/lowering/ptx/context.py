@@ -11,7 +11,9 @@ from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.launch import Dispatch
-from smtsem.lowering.memory import bits
+from smtsem.lowering.memory import bits, obligations
+from smtsem.lowering.memory.origins import Address
+from smtsem.lowering.memory.pending import defer
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
 
@@ -52,15 +54,16 @@ class Context:
     def promise_read_only(self, b: Builder, pointer: n.Value, size: int) -> None:
         """`ld.global.nc` and `ldu` may see stale data, so they are only for memory that the kernel does not write.
 
-        The source promises that of the bytes that it reads so. The target may rely on the source's promises alone.
+        That is LLVM's !invariant.load: the target may promise it only of bytes of which the source does.
         """
         if self.against_itself:
             return
-        written = bits.shared(b, f"{size} bytes are written during the kernel", 1, pointer.scalar)
-        if self.is_source:
-            b.assume(bits.negate(b, written), "a non-coherent load of memory that the kernel writes")
-            return
-        others = [b.op("ne", 1, pointer.parts[2], known.parts[2]) for known in self.read_only]
-        if n.FALSE not in others:
-            why = "a non-coherent load of memory that the source does not promise to be read-only"
-            bits.decline(b, bits.all_of(b, *others, written), why)
+
+        def lower(flat: n.Operand, base: n.Operand, origin: n.Operand, *exempt: n.Operand) -> None:
+            if origin in exempt:
+                return
+            if exempt and not isinstance(origin, n.Const):
+                bits.doubt(b, n.TRUE, "a non-coherent load may be of one of the buffers that are read-only")
+            obligations.promise(b, Address(flat, base, origin), size, obligations.INVARIANT)
+
+        defer(b, lower, [*pointer.parts, *(known.parts[2] for known in self.read_only)])

@@ -8,6 +8,7 @@ from functools import partial, reduce
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
+from smtsem.lowering import pure
 from smtsem.lowering.ptx import syntax as s
 from smtsem.lowering.ptx.integers import INTEGERS
 from smtsem.lowering.ptx.machine import Form, Machine, elementwise
@@ -24,6 +25,12 @@ _TO_INTEGRAL = {"rni": "roundeven", "rzi": "ftrunc", "rmi": "floor", "rpi": "cei
 _CONVERTIBLE = ("u8", "s8", *INTEGERS, "f16", "bf16", "f32", "f64")
 _CLASSES = {"finite": 0x1F8, "infinite": 0x204, "number": 0x3FC, "notanumber": 0x3, "normal": 0x168, "subnormal": 0x90}
 """As masks of llvm.is.fpclass. For testp, the zeros are normal numbers."""
+_INTRINSICS = {
+    f"{op}{ftz}.f32": f"nvvm.{op}{ftz}{'' if op in ('ex2.approx', 'div.full') else '.f'}"
+    for op in ("div.full", *(f"{each}.approx" for each in ("ex2", "lg2", "sin", "cos", "rcp", "sqrt", "rsqrt", "div")))
+    for ftz in ("", ".ftz")
+}
+"""The stems of the intrinsics that these are selected from. The two share their unknown function."""
 
 Step = Callable[[n.Value], n.Value]
 
@@ -50,6 +57,12 @@ def opaque(m: Machine, form: Form) -> None:
     """One unknown function for each spelling, modifiers included. That can prove, but not refute."""
     d, *sources = form.operands(2, 3, 4, 5)
     name, last = str(form.instruction), s.TYPES.get(form.left[-1])
+    if intrinsic := _INTRINSICS.get(name):
+        form.left.clear()
+        value = pure.call(m.b, m.context.library, intrinsic, m.read_all(sources, s.TYPES["f32"]), ir.F32)
+        assert value
+        m.write(d, value)
+        return
     if not isinstance(d, s.Register):
         raise form.unsupported()
     form.left.clear()
@@ -60,7 +73,7 @@ def opaque(m: Machine, form: Form) -> None:
             raise form.unsupported()
         args.append(m.integer(m.held(source, type_)))
     m.context.library.rely_on(f"{name} is one unknown function of its operands")
-    m.b.emit(n.Doubt(n.TRUE, f"what {name} computes is not modelled"))
+    m.b.emit(n.Doubt(n.TRUE, f"what {name} computes is not modelled", about=f"{name}("))
     signature = f"{name}({', '.join(f'b{arg.width}' for arg in args)}) -> b{d.width}"
     m.b.emit(n.Shared(result := n.Var(d.width), signature, tuple(args)))
     m.write(d, n.Value(ir.Int(d.width), (result,)))

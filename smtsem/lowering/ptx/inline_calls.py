@@ -92,10 +92,20 @@ def lower(
         before = (each.call for each in scope.calls.source.steps if each.call and each.call.name == scope.call.name)
         if any(call.has("convergent") for call in before):
             scope.unchecked("inline PTX that crosses lanes, and is no longer marked convergent")
-    context = Context(scope.library, scope.memory, scope.dispatch, fast_math, scope.is_source, may_fuse)
+    context = Context(
+        scope.library, scope.memory, scope.dispatch, fast_math, scope.is_source, may_fuse, _read_only(scope, args)
+    )
     return inline.parse(assembly.template, assembly.constraints, tuple(map(_immediate, args))).lower(
         context, scope.b, args, result
     )
+
+
+def _read_only(scope: Scope, args: Sequence[n.Value]) -> list[n.Value]:
+    """The operands that point into a kernel's noalias readonly buffers, which nothing writes."""
+    given = enumerate(scope.function.interface.params if scope.function.is_kernel else ())
+    buffers = {outline.parameter(index) for index, stated in given if {"noalias", "readonly"} <= stated.keys()}
+    pointers = (pair for pair in zip(args, scope.call.arguments, strict=True) if isinstance(pair[0].type, ir.Pointer))
+    return [arg for arg, origin in pointers if origin and origin.roots and origin.roots <= buffers]
 
 
 def _immediate(arg: n.Value) -> int | None:

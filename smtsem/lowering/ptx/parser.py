@@ -168,15 +168,15 @@ class Parser:
         size, align = unit * prod(lengths) or None, template.align or unit
         variable = replace(template, name=name, loc=loc, size=size, align=align)
         if self.accept("="):
-            if not variable.size:
-                variable.unsupported = "an array whose length only its initialiser gives"
+            if not variable.size or lengths[1:]:
+                variable.unsupported = "an initialiser for an array of no stated length, or of several dimensions"
             start = self.at
             while self.token not in (",", ";", ""):
                 if self.token == "{":
                     self.skip_group()
                 else:
                     self.next()
-            variable.initialiser = "".join(self.text[start : self.at].split())
+            variable.initialiser = tuple(filter(None, _TOKEN.findall(self.text, start, self.at)))
         return variable
 
     # Statements

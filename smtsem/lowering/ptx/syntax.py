@@ -59,7 +59,8 @@ class Variable:
     points_to: str | None = None
     """The state space that a parameter's `.ptr` attribute names."""
     points_align: int = 1
-    initialiser: str = ""
+    initialiser: tuple[str, ...] = ()
+    """Its tokens."""
     unsupported: str = ""
     """What keeps code that uses the variable from being checked."""
 

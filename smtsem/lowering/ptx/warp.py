@@ -89,7 +89,7 @@ def mma(m: Machine, form: Form) -> None:
     if len(destinations) != len(list(s.leaves(d))):
         raise form.unsupported()
     results = tuple(n.Var(register.width) for register in destinations)
-    m.b.emit(n.Doubt(n.TRUE, f"what {form.instruction} computes is not modelled"))
+    m.b.emit(n.Doubt(n.TRUE, f"what {form.instruction} computes is not modelled", about=str(form.instruction)))
     m.b.emit(n.Observe(str(form.instruction), tuple(args), results, convergent=True))
     for register, bits in zip(destinations, results, strict=True):
         m.hold(register, Held(m.defined(n.Value(ir.Int(bits.width), (bits,))).scalar))
