@@ -63,11 +63,11 @@ def _setup_from(data: dict[str, Any]) -> Setup:
             Source(name, text, sources(*rest)) if rest else from_text(name, text) for name, text, *rest in stored
         )
 
-    def frozen(fields: dict[str, Any]) -> dict[str, Any]:
-        return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}
+    def frozen(fields: dict[str, Any], **others: object) -> dict[str, Any]:
+        return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()} | others
 
-    settings = Settings(**frozen(data["settings"]) | {"libraries": sources(data["settings"]["libraries"])})
-    return Setup(**frozen(data) | {"seeds": sources(data["seeds"]), "settings": settings})
+    settings = Settings(**frozen(data["settings"], libraries=sources(data["settings"]["libraries"])))
+    return Setup(**frozen(data, seeds=sources(data["seeds"]), settings=settings))
 
 
 class Folder:
