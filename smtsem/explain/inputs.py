@@ -12,13 +12,16 @@ from smtsem.errors import InputError, did_you_mean
 from smtsem.explain import notation
 from smtsem.explain.notation import POISON
 from smtsem.interpreter.lanes import Bits
-from smtsem.interpreter.world import World
-from smtsem.ir import names
+from smtsem.interpreter.world import Table, World
+from smtsem.ir import flow, names
 from smtsem.ir.integers import signed
 from smtsem.ir.memory import cell_size
+from smtsem.ir.nodes import Shared
 from smtsem.ir.problem import Input, Problem
 from smtsem.ir.types import BF16, F16, F32, F64, I8, I16, I32, I64, Pointer, Scalar, leaves
 
+_WORKGROUP = [*(names.shared(f"workgroup_size_{axis}") for axis in "xyz"), names.shared("wave_in_workgroup")]
+"""The unknowns of library/workgroup.spec that say which lanes of the wave have a work-item."""
 _SPACING = 0x1000
 _IN_MEMORY: dict[str, Scalar] = {str(leaf): leaf for leaf in (I8, I16, I32, I64, F16, BF16, F32, F64)}
 _UNKNOWN = "a list of [argument, ..., value], all integers that are not negative"
@@ -52,7 +55,20 @@ def set_mask(problem: Problem, world: World, lanes: Collection[int]) -> None:
         raise InputError("every lane must be active here", hint="--active any allows other masks")
     if problem.active == "prefix" and max(lanes) >= len(set(lanes)):
         raise InputError("the active lanes must be a prefix here", hint="--active any allows other masks")
+    present = {name: table for name in _WORKGROUP if any((table := world.tables.get(name, {})).values())}
+    if present in ({}, {_WORKGROUP[0]: {(): len(world.active)}}) and (present or len(lanes) < world.lanes):
+        world.tables |= workgroup_of(problem, len(lanes))
     world.tables[names.ACTIVE] = {(lane,): 1 for lane in lanes}
+
+
+def workgroup_of(problem: Problem, items: int) -> dict[str, Table]:
+    """A kernel starts with its work-items. These tables make them one row of so many, if the shape is open."""
+    if problem.active != "prefix" or not problem.precondition:
+        return {}
+    instructions = flow.walk(flow.instructions(problem.precondition.body))
+    if not any(isinstance(instr, Shared) and names.shared(instr.name) == _WORKGROUP[0] for instr in instructions):
+        return {}
+    return {name: {} for name in _WORKGROUP} | {_WORKGROUP[0]: {(): items}}
 
 
 def find(problem: Problem, name: str) -> Input:

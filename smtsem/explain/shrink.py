@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from smtsem.explain import simplicity
+from smtsem.explain.inputs import workgroup_of
 from smtsem.explain.memory import cell_type
 from smtsem.interpreter.compare import REASONS
 from smtsem.interpreter.replay import Replay, replay
@@ -156,10 +157,14 @@ class Shrinker:
         def keep(lanes: Iterable[int]) -> bool:
             return self.consider({names.ACTIVE: {(lane,): 1 for lane in lanes}})
 
+        def keep_first(count: int) -> bool:
+            mask: Table = {(lane,): 1 for lane in range(count)}
+            return keep(range(count)) or self.consider({names.ACTIVE: mask, **workgroup_of(self.problem, count)})
+
         if self.problem.active == "prefix":
             step = 1 << len(self._active).bit_length()
             while step := step // 2:
-                while step < len(self._active) and keep(self._active[:-step]):
+                while step < len(self._active) and keep_first(len(self._active) - step):
                     pass
         elif self.problem.active == "any" and not keep([self._wrong_lane]):
             wrong = self._wrong_lane

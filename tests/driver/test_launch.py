@@ -3,7 +3,7 @@
 import pytest
 
 from smtsem.lowering.target import Target
-from tests.support.cli import results, verdicts
+from tests.support.cli import results, smtsem, verdicts
 
 BALLOT = "%m = call i64 @llvm.amdgcn.ballot.i64(i1 true)"
 
@@ -130,3 +130,15 @@ def test_a_target_must_be_right_for_every_set_of_lanes_that_an_anchor_gathers():
         ((ballot("anchor"), ballot("anchor")), "amdgpu_kernel", "unsupported"),
     ):
         assert verdicts(llvm(*sides, ["convergent"] * 2, convention)) == [verdict]
+
+
+def test_a_counterexample_shrinks_with_its_workgroup(tmp_path):
+    (file := tmp_path / "k.ll").write_text(
+        llvm("%i = call i32 @llvm.amdgcn.workitem.id.x()\n%r = zext i32 %i to i64", constant(0)).replace(
+            "store i64 %r, ptr addrspace(1) %p", "call void @use(i64 %r)"
+        )
+        + "\ndeclare void @use(i64)"
+    )
+    (result,) = results("check", file)
+    assert result["counterexample"]["active"] == [0, 1]
+    assert "lanes 1-2 are wrong" in smtsem("run", file, "--mask", "0-2").out
