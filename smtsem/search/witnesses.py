@@ -11,7 +11,7 @@ from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.terms import floats
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.substitute import substitute
-from smtsem.kernel.terms.term import Term
+from smtsem.kernel.terms.term import Term, subterms
 
 
 class Heuristic(Enum):
@@ -19,6 +19,8 @@ class Heuristic(Enum):
 
     SAME_OPERANDS = auto()
     """The target's choice on the same operands, or else its next choice of that kind."""
+    LIVE_ONLY = auto()
+    """The same, among the choices that have an effect. The target may have left a dead copy of an operation."""
     IN_ORDER = auto()
     """The target's next choice of that kind."""
     BACKWARDS = auto()
@@ -51,7 +53,7 @@ class Witnesses:
         """The target's choices that have served as witnesses, each with the position of the first choice it served."""
         self._by_kind: dict[Hashable, list[Choice]] = {}
         self._by_key: dict[Hashable, list[Choice]] = {}
-        for choice in target.choices:
+        for choice in _live_choices(target) if heuristic is Heuristic.LIVE_ONLY else target.choices:
             self._by_kind.setdefault((choice.kind, choice.scope), []).append(choice)
             self._by_key.setdefault((choice.kind, choice.scope, choice.key), []).append(choice)
 
@@ -109,6 +111,11 @@ class Witnesses:
             frozen = {c.key: c.outcome for c in self._frozen if isinstance(c.key, Term) and c.scope in ("", scope)}
             return substitute(self.g, default, frozen)
         return default
+
+
+def _live_choices(target: Behaviour) -> list[Choice]:
+    used = {term.data for term in subterms(target.terms()) if term.op == "apply"}
+    return [choice for choice in target.choices if choice.name in used]
 
 
 def _same_nan(g: Graph, ours: NanKey, theirs: NanKey, choice: Choice) -> Term:
