@@ -35,7 +35,6 @@ def not_proved(found):
         ("control", "--convert-scf-to-cf", 4),
         ("control", f"{TO_LLVM} {GENERIC}", 4),
         ("control", "--canonicalize --loop-invariant-code-motion", 4),
-        ("kernels", "--convert-scf-to-cf --convert-gpu-to-nvvm", 32),
         ("amdgpu", "--convert-gpu-to-rocdl=chipset=gfx950", 64),
         ("amdgpu", f"--convert-amdgpu-to-rocdl=chipset=gfx950 {GENERIC}", 64),
         ("spirv", "--convert-gpu-to-spirv", 32),
@@ -43,6 +42,13 @@ def not_proved(found):
 )
 def test_pass_is_proved(program, flags, lanes):
     assert not_proved(verdicts(*converted(program, flags), lanes)) == {}
+
+
+def test_nvvm_is_right_unless_a_shuffle_names_lanes_that_wait_in_a_caller():
+    """gpu.shuffle gives poison under a partial mask, where a full member mask is UB."""
+    before, after = converted("kernels", "--convert-scf-to-cf --convert-gpu-to-nvvm")
+    assert not_proved(verdicts(before, after, 32)) == {"shuffle_down": "refuted"}
+    assert verdicts(before, after, 32, only="shuffle_down", active="any") == {"shuffle_down": "proved"}
 
 
 @pytest.mark.parametrize("option", ["", "--convert-gpu-to-rocdl=index-bitwidth=32"])
