@@ -55,6 +55,10 @@ class Unsupported(SmtsemError):
     """Valid input that the model does not cover. The message names the construct."""
 
 
+class OtherMachine(Unsupported):
+    """The two sides are for different chips or wave sizes, so they can be compared only as a kernel and its port."""
+
+
 class NeedsSize(SmtsemError):
     """The code has no meaning until the wave size is fixed."""
 

@@ -112,13 +112,16 @@ def _passed_over(reading: Reading, request: Request) -> Sequence[PassedOver]:
 
 
 def plan_compare(first: str | Source, second: str | Source, request: Request) -> Plan:
-    """The jobs for the functions of two files."""
+    """The jobs for the functions of two files. The chip may be two, one for each file."""
+    first_chip, _, second_chip = (request.settings.chip or "").partition(",")
+    request = replace(request, settings=replace(request.settings, chip=first_chip or None))
+    other = replace(request, settings=replace(request.settings, chip=second_chip or first_chip or None))
     old, new = (
         None if isinstance(item, str) and is_source_code(item) else load_named(item, request)
         for item in (first, second)
     )
-    before, after = old or load_named(first, request, new), new or load_named(second, request, old)
-    reading = Reading(before, request.settings, after)
+    before, after = old or load_named(first, request, new), new or load_named(second, other, old)
+    reading = Reading(before, request.settings, after, after_chip=second_chip or None)
     if not _has_a_pair(reading, after):
         raise InputError(f"nothing to check: no function is defined in both {before.name} and {after.name}")
     names = [rewrite.name for rewrite in reading.rewrites]

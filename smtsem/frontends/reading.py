@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
-from smtsem.errors import InputError, PassedOver, Source, did_you_mean
+from smtsem.errors import InputError, NeedsSize, OtherMachine, PassedOver, Source, Unsupported, did_you_mean
 from smtsem.frontends import pasted
 from smtsem.frontends.registry import front_end, language
 from smtsem.ir.problem import Problem, Rewrite, Settings
@@ -26,6 +26,8 @@ class Reading:
     after: Source | None = None
     alone: bool = False
     """Each function is to be verified by itself."""
+    after_chip: str | None = None
+    """The chip of `after`, if the user has named one for each file."""
 
     @property
     def rewrites(self) -> Sequence[Rewrite]:
@@ -87,7 +89,42 @@ def _parsed(reading: Reading) -> _Read:
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
     if ours != theirs:
         raise InputError(f"{source.name} and {after.name} are not in the same language")
-    return _Read(_labelled(reader.compare(source, after, settings), settings))
+    if reading.after_chip:
+        pairs = Reading(source, reading.settings, source).rewrites
+        return _Read(tuple(_or_ported(reading, rewrite, always=True) for rewrite in pairs))
+    rewrites = _labelled(reader.compare(source, after, settings), settings)
+    return _Read(rewrites if after is source else tuple(_or_ported(reading, rewrite) for rewrite in rewrites))
+
+
+def _or_ported(reading: Reading, rewrite: Rewrite, always: bool = False) -> Rewrite:
+    """Where the files are for different machines, each is read for its own and they are compared as a port."""
+
+    def alone(file: Source, chip: str | None, lanes: int | None) -> Problem:
+        rewrites = Reading(file, replace(reading.settings, chip=chip), file).rewrites
+        own = next((each for each in rewrites if each.name == rewrite.name), None)
+        if own is None:
+            raise Unsupported(f"{rewrite.name} is not defined in {file.name}", rewrite.loc)
+        if not (size := lanes if not own.lanes or lanes in own.lanes else own.lanes[0]):
+            raise NeedsSize("a port", rewrite.loc)
+        return own.build(size)
+
+    def build(lanes: int | None) -> Problem:
+        assert reading.after
+        change = None
+        try:
+            if not always:
+                return rewrite.build(lanes)
+        except OtherMachine as error:
+            change = error
+        from smtsem.lowering.workgroup.porting import ported
+
+        chip = reading.settings.chip
+        before = alone(reading.source, chip, lanes)
+        if change and not before.source.kernel:
+            raise change
+        return ported(before, alone(reading.after, reading.after_chip or chip, lanes))
+
+    return replace(rewrite, build=build, unchanged=rewrite.unchanged and not always)
 
 
 def _alone(reading: Reading) -> Iterator[Rewrite]:

@@ -17,6 +17,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.problem import Input, Problem
 
 _final_blocks = lru_cache(maxsize=16)(flow.final_blocks)
+_barrier_blocks = lru_cache(maxsize=16)(flow.barrier_blocks)
 
 
 def is_builtin(function: n.Function) -> bool:
@@ -138,6 +139,11 @@ class Control:
         if frame.function.kernel:
             mask |= frame.returned | sum(frame.waiting.get(label, 0) for label in _final_blocks(frame.function))
         return mask
+
+    def at_barrier(self) -> int:
+        frame = self.outermost
+        labels = _barrier_blocks(frame.function) if frame.function.kernel else ()
+        return sum(frame.waiting.get(label, 0) for label in labels)
 
     def sequence(self, instrs: Iterable[n.Instr]) -> None:
         for instr in instrs:

@@ -149,7 +149,9 @@ class Machine(Control):
     # Across lanes
 
     def in_mask(self, instr: n.InMask) -> Lanes:
-        mask = self.exited() if instr.mask == "exited" else self.mask
+        mask = (
+            self.exited() if instr.mask == "exited" else self.at_barrier() if instr.mask == "at_barrier" else self.mask
+        )
         if instr.mask == "enclosing" and self.enclosing is not None:
             mask = self.enclosing
         index = self.get(instr.index)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -70,11 +69,6 @@ class Inapplicable:
 
     def __str__(self) -> str:
         return f"nothing from {Assumed(self.text)}, since {self.why}"
-
-
-def scratch_names(assume: Iterable[str]) -> list[str]:
-    """The shared variables that `--assume scratch=NAME` gives to the calling wave, as the user wrote them."""
-    return [text.removeprefix("scratch=") for text in assume if text.startswith("scratch=")]
 
 
 Assumption = Assumed | Inapplicable | OpenPoint | TrustedPromise | Variant | Dispute

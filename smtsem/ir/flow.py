@@ -138,3 +138,19 @@ def final_blocks(function: n.Function) -> frozenset[int]:
         ):
             final.add(node.label)
     return frozenset(final)
+
+
+def barrier_blocks(function: n.Function) -> frozenset[int]:
+    """The labels from which a lane comes to a barrier of the whole workgroup before it meets another lane."""
+    found: set[int] = set()
+    for block in reversed(list(blocks(function.body))):
+        meets = [instr for instr in block.instrs if any(isinstance(inner, _MEETS) for inner in walk([instr]))]
+        if _is_barrier(meets[0]) if meets else edges(block) and all(edge.target in found for edge in edges(block)):
+            found.add(block.label)
+    return frozenset(found)
+
+
+def _is_barrier(instr: n.Instr) -> bool:
+    if isinstance(instr, n.Observe):
+        return instr.effect.kind == "barrier" and instr.effect.operation != "release"
+    return isinstance(instr, n.Sync) and instr.kind == "barrier" and instr.observed

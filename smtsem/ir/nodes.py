@@ -146,11 +146,11 @@ class InMask(Instr):
 
     `enclosing` is the mask around the current `Whole`, and the same as `active` outside one. `exited` holds the lanes
     outside the entry mask and, if the outermost function is a kernel, those that have returned from it or wait at one
-    of its `flow.final_blocks`.
+    of its `flow.final_blocks`. `at_barrier` holds those of a kernel that wait at one of its `flow.barrier_blocks`.
     """
 
     dest: Var
-    mask: Literal["active", "enclosing", "exited"]
+    mask: Literal["active", "enclosing", "exited", "at_barrier"]
     index: Operand
 
 

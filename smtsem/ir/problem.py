@@ -48,6 +48,7 @@ class MemoryObject:
     name: str
     start: int
     size: int | None
+    region: int = 0
 
 
 @dataclass(frozen=True, slots=True)

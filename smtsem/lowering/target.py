@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from smtsem.errors import Location, Unsupported
+from smtsem.errors import Location, OtherMachine, Unsupported
 from smtsem.lowering.speclang.chips import parse_chip
 
 Architecture = Literal["amdgpu", "nvptx", "spirv", "dxil", "cpu", "none", "unknown"]
@@ -137,11 +137,11 @@ class Target:
     def shared_with(self, after: Target, loc: Location | None) -> Target:
         """The machine that both sides of a rewrite run on. Either may leave out what the other states."""
         if len({self.architecture, after.architecture} - {"none"}) > 1:
-            raise Unsupported(f"a change of architecture, from {self.architecture} to {after.architecture}", loc)
+            raise OtherMachine(f"a change of architecture, from {self.architecture} to {after.architecture}", loc)
         if len({self.chip, after.chip} - {None}) > 1:
-            raise Unsupported(f"a change of chip, from {self.chip} to {after.chip}", loc, "choose one with --chip")
+            raise OtherMachine(f"a change of chip, from {self.chip} to {after.chip}", loc, "choose one with --chip")
         if len({self.wave_size, after.wave_size} - {None}) > 1:
-            raise Unsupported(f"a change of wave size, from {self.wave_size} to {after.wave_size}", loc)
+            raise OtherMachine(f"a change of wave size, from {self.wave_size} to {after.wave_size}", loc)
         spaces = {*self.pointer_widths, *after.pointer_widths} if self.data_layout != after.data_layout else ()
         if self.big_endian != after.big_endian or any(self._width(n) != after._width(n) for n in spaces):
             raise Unsupported("a change of data layout", loc)

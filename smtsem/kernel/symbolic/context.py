@@ -82,6 +82,7 @@ class Context:
                 self.inputs.append(Val(g.apply(name, width, *place), poison))
         self.expanded: dict[Term, Term] = {}
         """For some conditions on a lane: whether any lane meets it, written out."""
+        self.barrier_blocks = cache(flow.barrier_blocks)
         self.uses = cache(demand.uses)
         self._live: dict[n.Function, dict[int, set[n.Var]]] = {}
 

@@ -224,6 +224,11 @@ class Executor:
         own = f"{self.side} loop {self.behaviour.loops}"
         return f"{self.scope}.{own}" if self.scope else own
 
+    def at_barrier(self) -> Term:
+        top = self.frames[0]
+        labels = self.context.barrier_blocks(top.function) if top.function.kernel else ()
+        return self.g.or_(*[path.guard.mask for label in labels for path in top.pending.get(label, ())])
+
     def exited(self) -> Term:
         g, top = self.g, self.frames[0]
         gone = [g.not_(self.context.entry)]

@@ -46,7 +46,8 @@ def execute(x: Executor, instr: n.Instr) -> None:
             env[instr.dest] = Val(g.lane() if instr.what == "lane" else g.size, g.false)
         case n.InMask():
             index = x.get(instr.index)
-            mask = x.exited() if instr.mask == "exited" else x.mask if instr.mask == "active" else x.enclosing or x.mask
+            masks = {"exited": x.exited, "at_barrier": x.at_barrier, "enclosing": lambda: x.enclosing or x.mask}
+            mask = x.mask if instr.mask == "active" else masks[instr.mask]()
             env[instr.dest] = Val(_in_mask(x, mask, index.bits), index.poison)
         case n.Read():
             value, (lane, bad_lane) = x.get(instr.value), x.get(instr.index)

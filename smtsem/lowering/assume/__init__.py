@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 
 from smtsem.errors import InputError, Source, did_you_mean
 from smtsem.ir.assumptions import Assumed, Inapplicable
@@ -12,6 +13,7 @@ from smtsem.ir.problem import Input, Problem, Settings
 from smtsem.lowering.assume import conditions
 from smtsem.lowering.assume.nans import without_nans
 from smtsem.lowering.assume.poison import without_poison
+from smtsem.lowering.assume.scratch import as_scratch
 
 _SWITCHES: dict[str, Callable[[Problem], Problem]] = {"no-poison": without_poison, "no-nan": without_nans}
 _NAMED = re.compile(r"\s*([a-z][\w-]*)\s*=(?!=)\s*(.*?)\s*")
@@ -44,8 +46,8 @@ def _under(problem: Problem, text: str, settings: Settings) -> Problem:
     if not (match := _NAMED.fullmatch(text)):
         return conditions.required(problem, Source("--assume", text), settings)
     kind, names = match[1], [name.strip() for name in match[2].split(",")]
-    if kind == "scratch":  # Memory is laid out by then, so the lowering of shared variables has to see to this.
-        raise conditions.NoSuchName(f"there is no shared variable {match[2]}")
+    if kind == "scratch":
+        return reduce(as_scratch, names, problem)
     if kind not in ("uniform", "noundef"):
         hint = did_you_mean(kind, ("uniform", "noundef", "scratch")) or "to compare, write '=='"
         raise InputError(f"cannot assume '{text}'", hint=hint)

@@ -94,6 +94,9 @@ def _check(b: Builder, use: Use, limit: Limit) -> None:
             decline(b, b.op("eq", 1, use.base, limit.base), why)
 
 
+OBSERVED_NOALIAS = "noalias memory is accessed both plainly and by an atomic or by other code"
+
+
 def publish(problem: Problem, escaped: int) -> None:
     """Moves the accesses to these noalias regions to public bits, which no other argument has.
 
@@ -117,7 +120,6 @@ def publish(problem: Problem, escaped: int) -> None:
 def _move(b: Builder, access: n.Load | n.Store | n.Touch, escaped: int, observed: bool) -> None:
     moved = b.op("and", 64, access.origin, word(escaped))
     if observed and not isinstance(access, n.Touch):
-        why = "noalias memory is accessed both plainly and by an atomic or by other code"
-        doubt(b, b.op("ne", 1, moved, word(0)), why)
+        doubt(b, b.op("ne", 1, moved, word(0)), OBSERVED_NOALIAS)
     public = b.op("lshr", 64, moved, word(origins.ESCAPED_SHIFT))
     access.origin = b.op("or", 64, b.op("and", 64, access.origin, word(~escaped)), public)

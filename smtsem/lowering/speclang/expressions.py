@@ -207,6 +207,8 @@ class Scope:
                     return folds.in_mask(self, subject.name, self.value(operands[1], I32))
                 if isinstance(subject, s.Name) and subject.name == "in_caller" and self.lookup(subject.name) is None:
                     return folds.in_caller(self, self.value(operands[1], I32))
+                if isinstance(subject, s.Name) and subject.name == "at_barrier" and self.lookup(subject.name) is None:
+                    return folds.at_barrier(self, self.value(operands[1], I32))
                 return folds.read(b, self.evaluate(subject), self.value(operands[1], I32))
             case "<x>":
                 return t.vector_type(self.type(operands[1]), b.number(self.evaluate(operands[0]), "a vector's length"))

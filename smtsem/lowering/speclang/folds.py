@@ -52,6 +52,14 @@ def in_caller(scope: Scope, index: n.Value) -> n.Value:
     return n.Value(I1, (b.op("and", 1, outside, waits),))
 
 
+def at_barrier(scope: Scope, index: n.Value) -> n.Value:
+    """Whether a lane of a kernel waits for its whole workgroup."""
+    if scope.library.has_caller or not scope.library.workgroup:
+        return t.FALSE
+    scope.builder.emit(n.InMask(waits := n.Var(1), "at_barrier", index.scalar))
+    return n.Value(I1, (waits,))
+
+
 def read(b: Emitter, x: t.Thing, index: n.Value) -> t.Thing:
     if not t.has_type(x):
         return builtins.deferred((x,), lambda value: read(b, value, index))

@@ -6,7 +6,6 @@ Arithmetic wraps, as it does on the hardware, and whatever else LLVM leaves unde
 
 from __future__ import annotations
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
@@ -17,8 +16,9 @@ from smtsem.ir.editing import Patch
 from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.memory import PRIVATE
 from smtsem.ir.types import leaves, part_widths
-from smtsem.lowering.memory import bits
+from smtsem.lowering.memory import bits, escapes
 from smtsem.lowering.workgroup.buffers import Placing
+from smtsem.lowering.workgroup.rewriting import address_inputs
 from smtsem.lowering.workgroup.updates import update
 
 UNDEFINED = "a value from an absent lane or from uninitialised shared memory"
@@ -81,6 +81,8 @@ class Faults(Placing):
                 self.assign(instr.dest, self._garbage(instr.value))
             case n.Assume():
                 self._assume(instr)
+            case n.Doubt(why=escapes.OBSERVED_NOALIAS):  # No observation changes memory any longer.
+                pass
             case n.Require() | n.Decline() | n.Doubt():
                 self._check(instr)
             case n.Call() if not _crosses_lanes(instr.function):
@@ -107,7 +109,7 @@ class Faults(Placing):
             self.assign(op.dest, self._garbage(args[2] if args[1] == poison else args[1]))
             return
         args = tuple(map(self._garbage, args))
-        if "nsw" in op.flags and op.dest in _indices(self.inside[-1]) and self._checked:
+        if "nsw" in op.flags and op.dest in address_inputs(self.inside[-1]) and self._checked:
             self.relies_on_indices |= width < 64  # A wider index would not fit its buffer.
             overflows = b.op("is_poison", 1, b.op(op.op, width, *args, flags=["nsw"]))
             is_exact = b.op("eq", 1, overflows, b.op("is_poison", 1, b.op(op.op, width, *args)))
@@ -218,24 +220,3 @@ def _crosses_lanes(function: n.Function) -> bool:
     """Whether it is an operation of the library that looks at other lanes."""
     instrs = flow.walk(flow.instructions(function.body))
     return function.library and any(isinstance(instr, n.Read | n.InMask | n.Fold) for instr in instrs)
-
-
-@cache
-def _indices(function: n.Function) -> set[n.Operand]:
-    """The variables from which the function computes addresses by arithmetic alone."""
-    sources: dict[n.Operand, list[n.Operand]] = defaultdict(list)
-    work: list[n.Operand] = []
-    for block in flow.blocks(function.body):
-        for var, value in (move for edge in flow.edges(block) for move in edge.moves):
-            sources[var].append(value)
-        for instr in block.instrs:
-            if isinstance(instr, n.Op):
-                sources[instr.dest] += instr.args[instr.op == "select" :]
-            elif isinstance(instr, n.Load | n.Store | n.Touch):
-                work.append(instr.address)
-    found: set[n.Operand] = set()
-    while work:
-        if (operand := work.pop()) not in found:
-            found.add(operand)
-            work += sources[operand]
-    return found

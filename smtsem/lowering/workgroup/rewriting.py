@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from smtsem.ir import flow
@@ -75,4 +77,25 @@ def substituted(item: Item, operands: Mapping[n.Var, n.Operand]) -> Item:
         return tuple(map(visit, part)) if type(part) is tuple else part
 
     found: Item = visit(item)
+    return found
+
+
+@lru_cache(maxsize=64)
+def address_inputs(function: n.Function, kind: type[n.Instr] = n.Instr) -> set[n.Operand]:
+    """The variables from which the function computes the addresses of such accesses, by arithmetic alone."""
+    sources: dict[n.Operand, list[n.Operand]] = defaultdict(list)
+    work: list[n.Operand] = []
+    for block in flow.blocks(function.body):
+        for var, value in (move for edge in flow.edges(block) for move in edge.moves):
+            sources[var].append(value)
+        for instr in block.instrs:
+            if isinstance(instr, n.Op):
+                sources[instr.dest] += instr.args[instr.op == "select" :]
+            elif isinstance(instr, n.Load | n.Store | n.Touch) and isinstance(instr, kind):
+                work.append(instr.address)
+    found: set[n.Operand] = set()
+    while work:
+        if (operand := work.pop()) not in found:
+            found.add(operand)
+            work += sources[operand]
     return found

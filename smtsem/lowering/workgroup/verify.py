@@ -10,11 +10,13 @@ from dataclasses import replace
 
 from smtsem.errors import NeedsSize, Unsupported
 from smtsem.ir import names
+from smtsem.ir import nodes as n
 from smtsem.ir.assumptions import OpenPoint
 from smtsem.ir.memory import PUBLIC, RESTRICTED
 from smtsem.ir.problem import Problem, Sharing
 from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup import buffers
+from smtsem.lowering.workgroup.counters import close_forms
 from smtsem.lowering.workgroup.faults import Faults
 from smtsem.lowering.workgroup.widening import widened
 
@@ -24,7 +26,7 @@ _INDICES = "signed arithmetic on indices does not overflow"
 def verification(problem: Problem, side: str) -> Problem:
     """The problem that is proved if that side of `problem`, "source" or "target", has no fault."""
     function, checked = problem.source if side == "source" else problem.target, Faults(checked=True)
-    launch, everything = function.workgroup, PUBLIC | RESTRICTED
+    everything = PUBLIC | RESTRICTED
     problem = buffers.placed(replace(problem, source=function, target=function), Faults(checked=False), checked)
     problem = replace(
         problem,
@@ -34,8 +36,15 @@ def verification(problem: Problem, side: str) -> Problem:
         sharing=Sharing(exclusive=everything, dead=everything, uninitialised=SHARED if function.kernel else 0),
         verifies=True,
     )
-    if not function.kernel:
-        return problem
+    if function.kernel:
+        problem = _whole_workgroup(problem, function)
+    for each in (problem.source, problem.target):
+        close_forms(each)
+    return problem
+
+
+def _whole_workgroup(problem: Problem, function: n.Function) -> Problem:
+    launch = function.workgroup
     if not problem.lanes:
         raise NeedsSize("a whole workgroup", function.loc)
     if not launch or not all(launch.shape):

@@ -19,6 +19,7 @@ from smtsem.ir.assumptions import OpenPoint
 from smtsem.ir.memory import DIVERGENT_BARRIER
 from smtsem.ir.problem import Problem
 from smtsem.lowering.launch import AXES
+from smtsem.lowering.memory import escapes
 from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup.rewriting import Rewriter, instance
 
@@ -112,6 +113,8 @@ class Widening(Rewriter):
                 raise Unsupported(
                     "whole-wave mode in a wave that is partly empty, or with UB, in a workgroup", instr.loc
                 )
+            case n.Doubt(why=escapes.OBSERVED_NOALIAS):  # No observation changes memory any longer.
+                pass
             case n.Observe():
                 self._observe(instr)
             case n.Sync():
@@ -191,6 +194,8 @@ class Widening(Rewriter):
         b, effect = self.b, observe.effect
         self._at_barrier = effect.kind == "barrier"
         if effect.kind == "barrier":
+            if effect.operation not in ("release", "acquire"):
+                b.emit(n.Sync("barrier", observed=True))
             self._over_workgroup("and", n.TRUE, everyone := n.Var(1))
             if self._verifies:
                 b.emit(n.Assume(everyone, DIVERGENT_BARRIER))
@@ -208,6 +213,8 @@ class Widening(Rewriter):
     def _sync(self, sync: n.Sync) -> None:
         b = self.b
         is_wide = (sync.observed and self._at_barrier) or (not sync.certain and sync.kind != "barrier")
+        if is_wide and sync.kind == "barrier":  # It stands before the check that all have come.
+            return
         team = _NO_LANE if is_wide else self._wave_of(self._item())
         b.emit(replace(sync, team=b.op("concat", 32 + sync.team.width, sync.team, team), observed=False))
 

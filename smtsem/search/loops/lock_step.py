@@ -63,8 +63,9 @@ def propose(
     if (on_entry := _how_memory_is_alike(prover, product, None)) is None:
         return None
     start = x.snapshot(entered.frame)
-    # With a loop inside, an attempt costs too much to make two.
-    for thorough in (True,) if any(flow.loops(entered.cycle.nodes)) else (False, True):
+    # With a loop inside, an attempt costs too much to make two. In `verify` the loops always run in step, and it is
+    # the facts about their variables that rule out faults.
+    for thorough in (True,) if any(flow.loops(entered.cycle.nodes)) or x.context.problem.verifies else (False, True):
         x.restore(entered.frame, start)
         if plan := _Attempt(x, prover, product, thorough).run(alignment, on_entry):
             return plan
