@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.errors import Source
+from smtsem.errors import InputError, Source
 from smtsem.frontends import programs
 from smtsem.ir.problem import Settings
 from smtsem.tools.opt.chain import Chains
@@ -160,6 +160,14 @@ def test_a_slice_keeps_the_callers_that_a_pass_relies_on():
     links = Chains(pipeline, Settings()).of("two")
     assert [link.name for link in links] == ["IPSCCPPass", "InstSimplifyPass"]
     assert re.findall(r"define .*@(\w+)", links[-1].after.text) == ["g", "one", "two"]
+
+
+def test_dumps_that_would_take_too_long_are_not_asked_for(tmp_path):
+    text = f"; {'x' * 200_000}\n{DOUBLE}"
+    chains = Chains(Pipeline.of(Source("a.ll", text), "p", str(scripted(tmp_path, SHIFT))), Settings())
+    with pytest.raises(InputError, match="too large for this --timeout"):
+        chains.of("f", seconds=0.1)
+    assert [link.name for link in chains.of("f")] == ["P1"]
 
 
 @needs("mlir-opt-22")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,8 @@ from smtsem.workers import interrupts
 # The tool prints a whole file after each pass over each function, so the cost is their number times the file's size.
 _CHEAP = 100_000
 _AFFORDABLE = 20_000_000
+_COST_PER_SECOND = 250_000
+"""Roughly what opt gets through under `default<O2>`."""
 
 
 class Function(NamedTuple):
@@ -66,11 +69,12 @@ class Chains:
         self._chains: dict[str, list[Link]] = {}
 
     @interrupts.allowed()
-    def of(self, name: str) -> list[Link]:
+    def of(self, name: str, seconds: float = math.inf) -> list[Link]:
         """Each link starts from the very text at which the last one ended, and the first from the user's own.
 
         The last ends at the pipeline's real output, or at a text in which the function is the same. So a proof of every
-        link is a proof of the pipeline, whatever the dumps say. Raises `InputError` if the tool fails.
+        link is a proof of the pipeline, whatever the dumps say. Raises `InputError` if the tool fails,
+        or can be expected to take more than `seconds`.
         """
         if name not in self._chains:
             rewrites = Reading(self._pipeline.before, self._settings, self._pipeline.after).rewrites
@@ -80,6 +84,8 @@ class Chains:
             functions = identified([rewrite for rewrite in rewrites if rewrite.loc.line in lines])
             function = next(function for function, rewrite in functions.items() if rewrite.name == name)
             narrowed = self._narrowed(part, function)
+            if self._cost(narrowed) > max(_CHEAP, seconds * _COST_PER_SECOND):
+                raise InputError("the function and what it uses are too large for this --timeout")
             links = self._links(part, narrowed, function, every_pass=False)
             if not all(link.is_named for link in links):
                 with suppress(InputError):  # Too much output: the pass stays unnamed.

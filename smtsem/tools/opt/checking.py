@@ -20,6 +20,8 @@ from smtsem.tools.opt.pipeline import Pipeline
 Excuse = Literal["unchanged", "removed", "local", "optnone"]
 """Why a function gets no verdict of its own."""
 
+_SHARE_FOR_DUMPS = 0.25
+"""Of the time limit, where the dumps only might help. Blame takes as long as it needs."""
 _HOLDS = ("proved", "vacuous")
 _WORST_FIRST = ("refuted", "unsupported", "unknown", "bounded")
 
@@ -103,9 +105,7 @@ class Checker:
             try:
                 if whole.verdict == "refuted":
                     finding = self.blame(executor, whole)
-                elif whole.verdict in ("unknown", "bounded") and (
-                    self._each_pass or len(self._chains.of(whole.name)) > 1
-                ):
+                elif self._each_pass or self._is_worth_splitting(whole):
                     finding = self._by_pass(executor, whole)
             except SmtsemError as error:
                 finding = Finding(whole, f"the passes cannot be followed one by one: {error.message}")
@@ -113,6 +113,12 @@ class Checker:
                 with suppress(SmtsemError):
                     finding = self._at_compiled_size(executor, finding)
         return finding
+
+    def _is_worth_splitting(self, whole: Result) -> bool:
+        """Where the readings of an operation disagree, there is a counterexample, and no chain of proofs can exist."""
+        if whole.verdict not in ("unknown", "bounded") or whole.readings:
+            return False
+        return len(self._chains.of(whole.name, self._request.options.timeout * _SHARE_FOR_DUMPS)) > 1
 
     def _at_compiled_size(self, executor: Runner, finding: Finding) -> Finding:
         """Code that was compiled for one wave size need not be right at another, so a fault must show at that one."""
