@@ -1,5 +1,6 @@
 ; Folds of lane operations that LLVM 22.1 makes and that hold.
-;   smtsem opt sound.ll --passes 'amdgpu-uniform-intrinsic-combine,instcombine'
+;   smtsem opt sound.ll --passes 'amdgpu-uniform-intrinsic-combine,instcombine' --variant amdgcn.ds.bpermute=poison
+; The folds of ds.bpermute hold under LLVM's reading of an inactive lane, which the option selects, but not the ISA's.
 target triple = "amdgcn-amd-amdhsa"
 
 ; amdgpu-uniform-intrinsic-combine

@@ -1,6 +1,7 @@
 """`smtsem opt`, with scripted tools and with the real ones."""
 
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -91,8 +92,8 @@ def test_a_chain_reaches_the_real_output_whatever_the_dumps_say(tmp_path):
 
 
 def test_an_undecided_step_leaves_the_chain_undecided(tmp_path):
-    assembly = module('call i8 asm "", "=r,r"(i8 %x)')
-    (result,) = opt(DOUBLE, scripted(tmp_path, SHIFT, assembly, SUM), "--each-pass", "--json").json["results"]
+    coroutine = module("call i8 @llvm.coro.suspend(token none, i1 true)")
+    (result,) = opt(DOUBLE, scripted(tmp_path, SHIFT, coroutine, SUM), "--each-pass", "--json").json["results"]
     assert result["verdict"] == "unsupported"
     assert "1 of 3 steps are proved" in result["remark"]
 
@@ -149,8 +150,8 @@ def test_how_passes_reach_the_tool(name, passes, arguments):
 
 def run_example(name):
     """Runs the command at the top of the file."""
-    passes = re.search(r"--passes '(.*)'", (FOLDS / name).read_text())[1]
-    found = smtsem("opt", FOLDS / name, "--passes", passes, "--json", "--brief").json
+    options = shlex.split(re.search(r"--passes .*", (FOLDS / name).read_text())[0])
+    found = smtsem("opt", FOLDS / name, *options, "--json", "--brief").json
     assert not found["unchanged"]
     return {result["name"]: result for result in found["results"]}
 

@@ -329,6 +329,12 @@ def test_a_change_to_an_exported_variable_is_reported(tmp_path, old, new, is_rep
     )
 
 
+@pytest.mark.parametrize(("visibility", "names"), [("", {"f", "v"}), ('"private"', {"f"})])
+def test_so_is_one_in_mlir(tmp_path, visibility, names):
+    text = f"memref.global {visibility} @v : memref<2xi32> = dense<[1, 2]>\nfunc.func @f() {{\n  return\n}}\n"
+    assert compared(tmp_path, text, text.replace("[1, 2]", "[2, 1]"), "mlir").keys() == names
+
+
 def test_a_file_that_fails_does_not_cost_the_others(tmp_path):
     (folder := Path(tmp_path, "in")).mkdir()
     for name, text in {"a.ll": DOUBLE, "b.ll": "define nonsense", "c.spec": ""}.items():

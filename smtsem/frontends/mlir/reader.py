@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from smtsem.errors import InputError, PassOver, Source, Unsupported, did_you_mean, ignore
 from smtsem.frontends.mlir import signature
 from smtsem.frontends.mlir.launch import source_launch
-from smtsem.frontends.mlir.parser import parse
+from smtsem.frontends.mlir.parser import Part, parse
 from smtsem.frontends.mlir.side import Common, Side, make_sides
-from smtsem.frontends.mlir.symbols import Symbol, functions
+from smtsem.frontends.mlir.symbols import Symbol, exported_variables, functions
 from smtsem.frontends.mlir.target import describe, wave_sizes
 from smtsem.frontends.mlir.uses import Uses
 from smtsem.ir import flow
@@ -60,8 +60,10 @@ def _partner(function: Symbol, name: str, named: Sequence[Symbol], defined: Sequ
 
 def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
     """One rewrite for each function of `before`. A private one that is gone is checked through its callers."""
-    old = [functions(part) for part in parse(before)]
-    new = old if after == before else [functions(part) for part in parse(after)]
+    old_parts = parse(before)
+    new_parts = old_parts if after == before else parse(after)
+    old = [functions(part) for part in old_parts]
+    new = old if after == before else [functions(part) for part in new_parts]
     uses = {function: each for part in (*old, *new) for each in [Uses(part)] for function in part}
     if len(old) != len(new):
         old, new = [[f for part in old for f in part]], [[f for part in new for f in part]]
@@ -85,7 +87,17 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
             )
             if uses[source].is_used(source):
                 rewrites[index] = _within_callers(rewrites[index], callers)
-    return rewrites
+    return [*rewrites, *_changed_variables(old_parts, new_parts)]
+
+
+def _changed_variables(before: Sequence[Part], after: Sequence[Part]) -> Iterator[Rewrite]:
+    """Other modules see what an exported variable starts with, even if no function of this one reads it."""
+    new = exported_variables(after)
+    for key, variable in exported_variables(before).items():
+        for name in {"initial_value", "value"} & variable.op.attributes.keys():
+            if key in new and new[key].op.attributes.get(name) != variable.op.attributes[name]:
+                what = f"a change to the initial value of @{variable.name}"
+                yield Rewrite(variable.name, variable.op.loc, partial(_refuse, what, variable))
 
 
 def _within_callers(rewrite: Rewrite, callers: frozenset[str]) -> Rewrite:
@@ -129,12 +141,14 @@ def _rewrites(pairs: Sequence[tuple[Symbol, Symbol | None]], settings: Settings)
             build, sizes = partial(_problem, source, target, settings), wave_sizes(source, target, settings.chip)
             rewrites.append(Rewrite(name, loc, build, sizes, unchanged=source.text() == target.text()))
         else:
-            rewrites.append(Rewrite(name, loc, partial(_missing, source)))
+            rewrites.append(
+                Rewrite(name, loc, partial(_refuse, f"@{source.name} is defined only in {loc.source.name}", source))
+            )
     return rewrites
 
 
-def _missing(source: Symbol, lanes: int | None) -> Problem:
-    raise Unsupported(f"@{source.name} is defined only in {source.op.loc.source.name}", source.op.loc)
+def _refuse(what: str, symbol: Symbol, lanes: int | None) -> Problem:
+    raise Unsupported(what, symbol.op.loc)
 
 
 def _problem(source: Symbol, target: Symbol, settings: Settings, lanes: int | None) -> Problem:

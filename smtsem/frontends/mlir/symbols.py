@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from smtsem.errors import InputError
@@ -90,6 +90,22 @@ class Symbol:
 def functions(part: Part) -> list[Symbol]:
     """Those that have a body, in the order of the text."""
     return list(_definitions(Symbol("", part.module, None, part)))
+
+
+def exported_variables(parts: Iterable[Part]) -> dict[tuple[object, ...], Symbol]:
+    """By their part, their path and the operation that defines them."""
+    found: dict[tuple[object, ...], Symbol] = {}
+    for number, part in enumerate(parts):
+        work = [Symbol("", part.module, None, part)]
+        while work:
+            module = work.pop()
+            for op in module.op.children:
+                symbol = Symbol(str(op.attributes.get("sym_name", "")), op, module, part)
+                if op.name in _MODULES:
+                    work.append(symbol)
+                elif op.name.endswith(".global") and not op.opaque and not symbol.is_private:
+                    found[number, symbol.path, op.name] = symbol
+    return found
 
 
 def _definitions(module: Symbol) -> Iterator[Symbol]:
