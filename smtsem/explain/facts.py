@@ -67,17 +67,24 @@ def _results(world: World, run: Run) -> Iterator[str]:
     for observation in run.observations:
         alike: dict[str, list[int]] = {}
         dests = [dest for dest in observation.instr.dests if dest.name != OBSERVATION_ID]
+        events, happened = dict(observation.instr.effect.events), dict[str, list[int]]()
         for lane in members(observation.mask):
-            key, shown = (lane, positions[lane]), []
+            key, found = (lane, positions[lane]), []
             positions[lane] += 1
             for index, dest in enumerate(dests):
                 name = names.result(index, dest.width)
                 poison = world.lookup(names.poison_of(name), key, 1)
-                shown.append(show(Int(dest.width), [None if poison else world.lookup(name, key, dest.width)]))
-            alike.setdefault(", ".join(shown), []).append(lane)
-        if dests:
+                found.append(None if poison else world.lookup(name, key, dest.width))
+            if events and (event := events.get(found.pop() or 0)):
+                happened.setdefault(event, []).append(lane)
+            if found:
+                shown = (show(Int(dest.width), [bits]) for dest, bits in zip(dests, found, strict=False))
+                alike.setdefault(", ".join(shown), []).append(lane)
+        call = f"{observation.instr.name}{on_line(run, observation.loc)}"
+        if alike:
             values = _few([f"{value} in {lane_list(lanes)}" for value, lanes in alike.items()])
-            yield f"{observation.instr.name}{on_line(run, observation.loc)} returns {'; '.join(values)}"
+            yield f"{call} returns {'; '.join(values)}"
+        yield from (f"{call} {event}, in {lane_list(lanes)}" for event, lanes in happened.items())
 
 
 def _shared(world: World) -> Iterator[str]:

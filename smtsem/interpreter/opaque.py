@@ -13,6 +13,7 @@ from smtsem.interpreter.runs import Choice, Run
 from smtsem.interpreter.world import World
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
+from smtsem.ir.memory import OBSERVATION_ID
 from smtsem.ir.problem import Problem
 
 
@@ -42,7 +43,8 @@ class _Tainted(Dependent):
             self.write(self.frame.shadow, instr.dest, 1)
         elif isinstance(instr, n.Observe) and instr.name in self.opaque:
             # What else the callee does, such as never returning, has a doubt of its own.
-            for dest in instr.dests[:-1] if instr.effect.events else instr.dests:
+            results = [dest for dest in instr.dests if dest.name != OBSERVATION_ID]
+            for dest in results[:-1] if instr.effect.events else results:
                 self.write(self.frame.shadow, dest, 1)
         elif isinstance(instr, n.Update):  # marks are not followed through an atomic
             self.steer(*flow.operands(instr))

@@ -97,6 +97,33 @@ class TestUnknownCallees:
         assert_verdicts("i32 @()", before, {f"{call} | ret i32 %v": verdict}, extra, lanes=32)
 
 
+class TestFreeing:
+    HEADER = "i8 @(ptr noundef {} %p, i1 noundef %c)"
+    BEFORE = "store i8 0, ptr %p | call void @{}() | br i1 %c, label %a, label %b | b: | ret i8 0 | a: | {}"
+    AFTER = "store i8 0, ptr %p | call void @{}() | {} | %r = select i1 %c, i8 %v, i8 0 | ret i8 %r"
+    HELPERS = """define void @wrapper() { | call void @f() | ret void | }
+        define i8 @get(ptr %p) { | %v = load i8, ptr %p | ret i8 %v | }"""
+
+    @pytest.mark.parametrize(("callee", "load"), [("f", "load i8, ptr %p"), ("wrapper", "call i8 @get(ptr %p)")])
+    @pytest.mark.parametrize(("attributes", "verdict"), [("", "refuted: UB"), ("nofree", "proved")])
+    def test_a_load_is_speculated_only_if_no_callee_may_free_it(self, callee, load, attributes, verdict):
+        before = self.BEFORE.format(callee, f"%v = {load} | ret i8 %v")
+        targets = {before: "proved", self.AFTER.format(callee, f"%v = {load}"): verdict}
+        extra = f"declare void @f() {attributes} | {self.HELPERS}"
+        assert_verdicts(self.HEADER.format(""), before, targets, extra, lanes=1)
+
+    def test_a_dereferenceable_parameter_stays_so(self):
+        before = self.BEFORE.format("f", "%v = load i8, ptr %p | ret i8 %v")
+        targets = {self.AFTER.format("f", "%v = load i8, ptr %p"): "proved"}
+        assert_verdicts(self.HEADER.format("dereferenceable(1)"), before, targets, "declare void @f()", lanes=1)
+
+    def test_a_loop_of_calls_and_loads_is_still_proved(self):
+        body = """br label %l | l: | %i = phi i32 [0, %0], [%j, %l] | call void @f() | %v = load i32, ptr %p
+            %j = add i32 {} | %c = icmp eq i32 %j, 0 | br i1 %c, label %o, label %l | o: | ret i32 %i"""
+        targets = {body.format("%v, %i"): "proved"}
+        assert_verdicts("i32 @(ptr inreg %p)", body.format("%i, %v"), targets, "declare void @f()")
+
+
 class TestPointers:
     HEADER = "{} @(ptr {} %p, ptr %q)"
 

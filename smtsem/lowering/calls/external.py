@@ -12,7 +12,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering import attributes, intrinsic_names, value_attributes
-from smtsem.lowering.calls import callees, reserved
+from smtsem.lowering.calls import callees, freeing, reserved
 from smtsem.lowering.calls.callees import Callee, Promise, Promises
 from smtsem.lowering.memory.escapes import Effect
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _FIRST_EVENT = 0xD3
 """A callee reports a rare event, such as not returning, by an extra result of 8 bits. The events are numbered down from
 here, which keeps them rare among random runs too. One at a time suffices to tell two sides apart."""
-_STOPS, _HAS_UB = "never returns", "has UB"
+_STOPS, _HAS_UB, _FREES = "never returns", "has UB", "frees an object"
 _SHAPE_THE_MODEL = ("memory", "no ", "willreturn", "noreturn", "the absence of convergent")
 
 
@@ -50,6 +50,8 @@ def call(scope: Scope, args: Sequence[n.Value], type_: ir.Type, is_first_block: 
     for promise in callee.contested:
         if promise in made:
             _oblige(scope, promise, happens(_breaks(promise)))
+    if scope.freeing and _FREES in events and Promise("nofree") not in made:
+        scope.freeing.free_if(happens(_FREES))
     if _HAS_UB in events:
         b.assume(_negate(b, happens(_HAS_UB)), f"{site.name} is not speculatable, and has UB for these arguments")
     elif never and {Promise("willreturn"), Promise("nounwind")} <= made:
@@ -71,6 +73,8 @@ def _events(scope: Scope, callee: Callee) -> dict[str, int]:
         found.append(_HAS_UB)
     if scope.calls.callees.may_stop and not callee.returns and not callee.keeps("noreturn"):
         found.append(_STOPS)
+    if scope.freeing and freeing.may_free(scope.call, scope.calls.callees):
+        found.append(_FREES)
     found += map(_breaks, callee.contested)
     if len(found) >= _FIRST_EVENT:
         raise Unsupported(f"more than {_FIRST_EVENT} promises that only the target makes of {scope.call.name}")

@@ -8,7 +8,7 @@ from functools import cached_property
 from smtsem.errors import Unsupported
 from smtsem.ir import nodes as n
 from smtsem.lowering import attributes
-from smtsem.lowering.calls import callees
+from smtsem.lowering.calls import callees, freeing
 from smtsem.lowering.calls.callees import Callees, Context
 from smtsem.lowering.calls.effects import Effects
 from smtsem.lowering.calls.outline import NOT_CONVERGENT, Call, Outline
@@ -98,6 +98,7 @@ class Calls:
         self.target.start(was_convergent="convergent" in source.interface.function and not target.is_kernel)
         self.callees = Callees(source, target, *(callees.sites(side.contexts) for side in (self.source, self.target)))
         self.effects = Effects(self.callees)
+        self.models_freeing = freeing.matters(source, target, self.callees)
         self._stopping: dict[Outline, bool] = {}
 
     @cached_property

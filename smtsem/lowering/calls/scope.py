@@ -19,6 +19,7 @@ from smtsem.lowering.attributes import Attributes
 from smtsem.lowering.calls import external, linkage
 from smtsem.lowering.calls.callees import Context
 from smtsem.lowering.calls.effects import Breach
+from smtsem.lowering.calls.freeing import Freeing
 from smtsem.lowering.calls.outline import NOT_CONVERGENT, Call, Outline, Step
 from smtsem.lowering.calls.program import Calls, noalias_promise
 
@@ -29,6 +30,12 @@ _BROKEN_BY = {
     "willreturn": "willreturn on a volatile store, which need not return",
     NOT_CONVERGENT: "a convergent operation in a function that is no longer marked convergent",
 }
+
+
+def _with_state(calls: Calls, callee: Outline, result: ir.Type) -> ir.Type:
+    """A callee may have two more results: whether the lane never returns from it, and whether an object is freed."""
+    stops, has_freed = ir.I1 if calls.may_stop(callee) else ir.VOID, ir.I8 if calls.models_freeing else ir.VOID
+    return result if stops == has_freed == ir.VOID else ir.Struct((result, stops, has_freed))
 
 
 class Scope:
@@ -46,9 +53,9 @@ class Scope:
         self.step = Step()
         """The one that is being lowered."""
         self._declared_result = result
-        self._reports_stop = not self.is_outermost and calls.may_stop(function)
-        self.result_type = ir.Struct((result, ir.I1)) if self._reports_stop else result
-        """For a callee that a lane may never return from, it has one more member, an i1 that says so."""
+        self.result_type = result if self.is_outermost else _with_state(calls, function, result)
+        """That of the lowered function."""
+        self.freeing: Freeing | None = None
         self._returned: n.Value | None = None
         self._breaches = calls.effects.of_function(function, function.interface.function)
         self._original = calls.source.entry.interface if self.is_outermost else function.original
@@ -74,6 +81,8 @@ class Scope:
     def enter(self) -> None:
         """Checks the header. Call it once the parameters are declared."""
         source, interface = self.calls.source.entry, self.function.interface
+        if self.calls.models_freeing:
+            self.freeing = Freeing(self)
         if self.is_source:
             for name in _EXCLUDE_RUNS:
                 if any(name in stated for stated in (interface.function, *interface.params)):
@@ -190,8 +199,11 @@ class Scope:
         return values.bitcast(self.b, argument, type_)
 
     def _return(self, value: n.Value, stopped: bool) -> None:
-        flag = (n.Const(1, int(stopped)),) if self._reports_stop else ()
-        self.b.end(n.Return(value.visible if self.is_outermost else (*value.parts, *flag)))
+        if self.is_outermost:
+            self.b.end(n.Return(value.visible))
+            return
+        stops = (n.Const(1, int(stopped)),) if self.calls.may_stop(self.function) else ()
+        self.b.end(n.Return((*value.parts, *stops, *(self.freeing.get().parts if self.freeing else ()))))
 
     def stop_if(self, cond: n.Operand) -> None:
         """Ends the run of the lanes that never come back from a call. Nothing more is observed of them."""
@@ -261,9 +273,14 @@ class Scope:
         key = call.definition, self.program.inside(call, self.context)
         if key not in self.program.lowered:
             self.program.lowered[key] = lower(key[1])
-        found = self.b.call(self.program.lowered[key], args)
-        if self.calls.may_stop(call.definition):
-            found, stops = found.members
+        may_stop = self.calls.may_stop(call.definition)
+        found = self.b.call(self.program.lowered[key], [*args, self.freeing.get()] if self.freeing else args)
+        if not may_stop and not self.freeing:
+            return found
+        found, stops, has_freed = found.members
+        if self.freeing:
+            self.freeing.set(has_freed)
+        if may_stop:
             self.stop_if(stops.scalar)
         return found
 
@@ -277,6 +294,8 @@ class Scope:
                 self._require_returned(value, arg)
         lists = [metadata or {}, call.site.result, {} if call.definition else call.declared.result]
         value = self.guards.apply_all(value, lists, f"the result of {call.name}")
+        if call.definition and "inreg" in call.declared.result:
+            b.assume(self._uniform(value), f"the result of {call.name} is inreg but not uniform")
         if call.has("noreturn"):
             b.assume(n.FALSE, f"{call.name} is noreturn but returns")
         if call.has("nodivergencesource") and value.parts:

@@ -33,6 +33,7 @@ class _Frame:
 
     allocas: dict[n.Operand, Alloca] = field(default_factory=dict)
     limits: list[escapes.Limit] = field(default_factory=list)
+    watchers: list[Callable[[n.Value], None]] = field(default_factory=list)
 
 
 def _space(pointer: n.Value) -> int:
@@ -240,6 +241,12 @@ class Pointers:
 
         defer(b, lower, pointer.parts)
         b.emit(escapes.Use(pointer.parts[1], frozenset({"written" if writes else "read"}), certain=True))
+        for watcher in self._frame(b).watchers:
+            watcher(pointer)
+
+    def watch(self, b: Builder, watcher: Callable[[n.Value], None]) -> None:
+        """Calls `watcher` with each pointer that this function goes on to access, or to call dereferenceable."""
+        self._frame(b).watchers.append(watcher)
 
     def promise(self, b: Builder, pointer: n.Value, span: range, claim: str) -> None:
         """Follows an access whose metadata claims something of these bytes. The target may claim only as much."""
@@ -403,6 +410,8 @@ class Pointers:
             b.assume(valid, f"a pointer that is not dereferenceable({size})")
 
         defer(b, lower, pointer.parts)
+        for watcher in () if or_null else self._frame(b).watchers:
+            watcher(pointer)
 
     def aligned(self, b: Builder, pointer: n.Value, align: int) -> n.Operand:
         return objects.is_aligned(b, pointer.scalar, align)
