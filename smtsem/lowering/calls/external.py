@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from smtsem.errors import NeedsSize, Unsupported
@@ -155,7 +154,9 @@ def _function(scope: Scope, callee: Callee, args: Sequence[n.Value], type_: ir.T
             inputs += [n.FALSE, part] if is_defined else _told_apart(scope, part)
     may_be_poison: n.Operand = n.TRUE
     if callee.keeps("nocreateundeforpoison") and not callee.convergent:
-        may_be_poison = reduce(partial(b.op, "or", 1), inputs[::2], n.FALSE)
+        may_be_poison = n.FALSE
+        for flag in inputs[::2]:
+            may_be_poison = b.op("or", 1, may_be_poison, flag)
     if callee.convergent:
         inputs = [_whole_wave(scope, part) for part in (n.TRUE, *inputs)]
     if callee.convergent or not (reserved.is_arithmetic(site.name) or callee.keeps("nodivergencesource")):
