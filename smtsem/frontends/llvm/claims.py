@@ -15,12 +15,14 @@ from smtsem.frontends.llvm import aliasing
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.program import Program
 from smtsem.frontends.llvm.roots import ALLOCA, UNKNOWN
+from smtsem.ir.graph import ControlFlowGraph
 from smtsem.ir.types import Pointer
 from smtsem.lowering import intrinsic_names
 from smtsem.lowering.memory.obligations import INVARIANT
 
 _NO_CLOBBER = "!amdgpu.noclobber"
 _KINDS = frozenset({"!tbaa", "!tbaa.struct", "!invariant.load", "!alias.scope", "!noalias", _NO_CLOBBER})
+_AMDGPU_SHARED_OR_PRIVATE = (Pointer(3), Pointer(5))
 _MAX_DEPTH = 64
 
 
@@ -49,7 +51,7 @@ class _Access(NamedTuple):
 class Claims:
     """Raises `Unsupported` for a claim of the target that is about no particular bytes."""
 
-    def __init__(self, source: Program, target: Program, target_writes: bool, target_is_ptx: bool = False) -> None:
+    def __init__(self, source: Program, target: Program, target_is_ptx: bool = False) -> None:
         self.of_source: dict[s.Instruction, list[Claim]] = defaultdict(list)
         self.of_target: dict[s.Instruction, list[Claim]] = defaultdict(list)
         # PTX claims invariance by its non-coherent loads, which are lowered elsewhere.
@@ -60,7 +62,7 @@ class Claims:
         scoped, needed = _scoped_accesses(target, after), {INVARIANT} if has_ptx else set()
         for access in after:
             for span, text in [*access.made, *(_scope_claims(access, exact=True) if id(access) in scoped else ())]:
-                if _is_evident(target, access, text, target_writes):
+                if _is_evident(target, access, text, after):
                     continue
                 if access.pointer is None:
                     calls = [other for other in before if other.instr.callee == access.instr.callee]
@@ -124,11 +126,32 @@ def _may_meet(program: Program, first: frozenset[str], second: frozenset[str]) -
     )
 
 
-def _is_evident(target: Program, access: _Access, text: str, writes: bool) -> bool:
-    """Nothing writes a kernel's noalias readonly buffer. LLVM's GPU back ends mark the loads from one."""
-    is_kernel = target.entry.interface.convention.endswith("_kernel")
-    is_read_only = is_kernel and access.roots <= _parameters(target, "noalias", "readonly")
-    return (text in (INVARIANT, _NO_CLOBBER) and is_read_only) or (text == _NO_CLOBBER and is_kernel and not writes)
+def _is_evident(target: Program, access: _Access, text: str, others: list[_Access]) -> bool:
+    """LLVM's GPU back ends mark a kernel's loads from bytes that it never writes, or has not written yet."""
+    if text not in (INVARIANT, _NO_CLOBBER) or not target.entry.interface.convention.endswith("_kernel"):
+        return False
+    if access.roots <= _parameters(target, "noalias", "readonly"):
+        return True
+    body = target.bodies[target.entry]
+    if text == INVARIANT or access.instr not in body.home:
+        return False
+    home = body.home[access.instr]
+    earlier = ControlFlowGraph[s.Block | None](None, lambda block: body.graph.predecessors[block or home])
+
+    def may_precede(instr: s.Instruction) -> bool:
+        block = body.home.get(instr)
+        return block is None or block in earlier or (block is home and instr.at < access.instr.at)
+
+    writers = (other for other in others if _may_write_global_memory(target, other) and may_precede(other.instr))
+    return not any(_may_meet(target, access.roots, writer.roots) for writer in writers)
+
+
+def _may_write_global_memory(program: Program, access: _Access) -> bool:
+    """A barrier or a fence only orders the stores of other waves, which run the same code."""
+    if access.pointer is None:
+        instr = access.instr
+        return bool(instr.call) and not intrinsic_names.stem(instr.callee) and not program.definition(instr)
+    return access.writes and access.pointer.type not in _AMDGPU_SHARED_OR_PRIVATE
 
 
 class _Reader:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Hashable
 from functools import lru_cache
 
@@ -15,10 +14,7 @@ from smtsem.frontends.llvm.program import LOCAL_LINKAGES
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.lowering.memory.variables import Definition
-
-_MAX_CONTENTS = 1 << 16
-_MAX_FOLLOWED = 256
+from smtsem.lowering.memory.variables import MAX_CONTENTS, Definition
 
 
 def constant(f: Frame, operand: s.Operand) -> n.Value:
@@ -47,38 +43,23 @@ def _undef(f: Frame, operand: s.Operand, leaf: ir.Scalar) -> n.Value:
 
 
 def _key(f: Frame, operand: s.Operand, leaf: ir.Scalar) -> str:
-    """Names the place of an undef, so that it is matched with the other side's in the same place.
-
-    Each use of an undef may see another value, which one matched unknown does not show. So the target's is matched
-    only if what it flows into is not used more often than in the source.
-    """
+    """Names the place of an undef, so that it is matched with the other side's in the same place."""
     instr = f.instr
     position = sum(use.at <= operand.at for use in instr.inputs) if instr.opcode != "phi" else 0
     shape = f"{instr.opcode} {instr.detail}{instr.callee} {s.spell(instr.type)}"
     place = f"{'' if f.is_outermost else f.function.name} {shape} operand {position} {leaf}"
     f.undefs[place] += 1
-    key, reuses = f"{place} number {f.undefs[place]}".strip(), _reuses(f, instr)
-    offered = f.pair.undefs.setdefault(leaf, {})
+    key, offered = f"{place} number {f.undefs[place]}".strip(), f.pair.undefs.setdefault(leaf, set())
     if f.side.is_source:
-        offered[key] = reuses
+        offered.add(key)
         return key
     # The source is free to pick what the target does, so its last undef of this type will do in any place.
-    if key not in offered and len(offered) == 1 and not reuses and not f.program.has_loops:
-        key = next(iter(offered))
-    return key if reuses <= offered.pop(key, -1) else ""
-
-
-def _reuses(f: Frame, instr: s.Instruction) -> int:
-    """How many uses beyond the first the result has, and the nearest values that are computed from it."""
-    count, seen, work = 0, {instr}, deque([instr])
-    while work and len(seen) < _MAX_FOLLOWED:
-        users = f.body.users.get(work.popleft().name, [])
-        count += len(users[1:])
-        for user in users:
-            if user not in seen and user.opcode != "freeze":
-                seen.add(user)
-                work.append(user)
-    return count
+    if key not in offered and len(offered) == 1 and not f.program.has_loops:
+        (key,) = offered
+    if key not in offered:
+        return ""
+    offered.remove(key)
+    return key
 
 
 def _address(f: Frame, operand: s.Operand) -> n.Value:
@@ -105,7 +86,7 @@ def _address(f: Frame, operand: s.Operand) -> n.Value:
 def definition(module: Module, variable: s.Global) -> Definition:
     layout, is_opaque, initializer = module.layout, isinstance(variable.type, s.Opaque), variable.initializer
     size = 0 if is_opaque else layout.size(variable.type)
-    contents = layout.contents(initializer) if initializer and size <= _MAX_CONTENTS else None
+    contents = layout.contents(initializer) if initializer and size <= MAX_CONTENTS else None
     return Definition(
         variable.space,
         size or None,

@@ -43,12 +43,12 @@ class Pair:
     target_is_foreign: bool = False
     """A routine of another language takes the target's place, and `target` is the source again."""
     assumptions: dict[str, None] = field(default_factory=dict)
-    undefs: dict[ir.Scalar, dict[str, int]] = field(default_factory=dict)
-    """The keys of the source's undefs that are not matched yet, each with how often what it flows into is reused."""
+    undefs: dict[ir.Scalar, set[str]] = field(default_factory=dict)
+    """The keys of the source's undefs that are not matched yet."""
 
     @cached_property
     def claims(self) -> Claims:
-        return Claims(self.source, self.target, self.calls.target.writes, self.target_is_foreign)
+        return Claims(self.source, self.target, self.target_is_foreign)
 
 
 @dataclass(eq=False)

@@ -70,8 +70,6 @@ def _cast(f: Frame, instr: s.Instruction, value: n.Value) -> n.Value:
     to = ir.leaves(type_)[0]
     if op == "bitcast":
         return bitcast(f, value, type_)
-    if op == "inttoptr" and (pointer := _round_trip(f, instr)):
-        return n.Value(type_, f.value(pointer).parts)
     if isinstance(to, ir.Pointer):
         return (f.memory.cast if op == "addrspacecast" else f.memory.from_integer)(b, value, to.space)
     if isinstance(to, ir.Int) and op.startswith("ptrto"):
@@ -80,18 +78,6 @@ def _cast(f: Frame, instr: s.Instruction, value: n.Value) -> n.Value:
         return values.resize(b, op, value, to, instr.flags)
     # No denormal is involved: as an operand it gives 0 whether or not it is flushed, and no integer converts to one.
     return values.floating(b, op, values.nonnegative(b, value) if "nneg" in instr.flags else value, to=to)
-
-
-def _round_trip(f: Frame, inttoptr: s.Instruction) -> s.Operand | None:
-    """The pointer whose 64 bits these are. LangRef bases the result on that alone. SROA casts HIP's arguments so."""
-    bits = inttoptr.operands[0]
-    made = f.body.definitions.get(bits.name) if bits.kind == "local" and bits.type == ir.I64 else None
-    if made is None or made.opcode != "ptrtoint" or made.operands[0].kind not in ("local", "global"):
-        return None
-    sizes = {f.layout.store_size(type_) for type_ in (made.operands[0].type, inttoptr.type)}
-    old, new = made.operands[0].type, inttoptr.type
-    alike = isinstance(old, ir.Pointer) and isinstance(new, ir.Pointer) and f.memory.same_bits(old.space, new.space)
-    return made.operands[0] if sizes == {8} and alike else None
 
 
 def bitcast(f: Frame, value: n.Value, type_: ir.Type) -> n.Value:

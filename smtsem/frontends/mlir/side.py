@@ -63,6 +63,8 @@ class Side:
         self.library, self.memory, self.target = common.library, common.memory, common.target
         self.dispatch, self.launch, self.index = common.dispatch, common.dispatch.launch, common.target.index
         self.undefs = 0
+        self.globals: dict[str, Symbol | None] = {}
+        """The first global of each name that it uses, or None for a workgroup attribution."""
         self._standard = common.standard
         self._callers: list[Symbol] = []
 

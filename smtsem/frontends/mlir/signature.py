@@ -75,14 +75,20 @@ def arguments(side: Side, source: Symbol, target: Symbol) -> list[Argument]:
     names = [name.text[1:] for name in source.body[0].arguments]
     if len(names) < len(types):
         raise source.attributes.invalid(f"has {len(types)} arguments, but its first block names {len(names)}")
+
+    def part(name: str, field: str) -> str:
+        """A name for a number of a memref that no argument has."""
+        made_up = f"{name}.{field}"
+        return f"{field} of {name}" if made_up in names else made_up
+
     found = []
     for name, type_, given in zip(names, types, source.attributes.dictionaries("arg_attrs", len(types)), strict=False):
         uniform, noundef = side.launch.kernel or given.flag("llvm.inreg"), given.flag("llvm.noundef")
         if isinstance(type_, t.MemRef):
             pointer = side.pointer(type_.space, loc)
             inputs = [Input(name, pointer, uniform, noundef)]
-            inputs += (Input(f"{name}.{field}", side.index, uniform, True) for field in memref.open_fields(type_))
-            inputs += [Input(f"{name}.allocated", pointer, uniform, True)] * in_llvm
+            inputs += (Input(part(name, field), side.index, uniform, True) for field in memref.open_fields(type_))
+            inputs += [Input(part(name, "allocated"), pointer, uniform, True)] * in_llvm
             found.append(Argument(type_, tuple(inputs), in_llvm))
         else:
             found.append(Argument(type_, (Input(name, side.type(type_, loc), uniform, noundef),)))

@@ -99,9 +99,11 @@ def _problem(
         raise Unsupported("a function with several results", ours.loc)
     parameters = list(ours.slots(ours.function.parameters))
     result = next(ours.slots(ours.function.results), across.Slot(ir.VOID, 0, ()))
+    full = [parameter.name for parameter in ours.function.parameters]
+    short = [name.removeprefix(f"{ours.name}_") for name in full]
     inputs = tuple(
-        Input(parameter.name.removeprefix(f"{ours.name}_"), slot.type, ours.launch.kernel, noundef=True)
-        for parameter, slot in zip(ours.function.parameters, parameters, strict=True)
+        Input(name, slot.type, ours.launch.kernel, noundef=True)
+        for name, slot in zip(short if len(set(short)) == len(short) else full, parameters, strict=True)
     )
     fast_math = fastmath.FastMath(library, tracking)
     stage = across.Stage(library, memory, dispatch, fast_math, inputs, parameters, result, is_typed=False)

@@ -36,6 +36,7 @@ _LANE_SEGMENTS = 128
 def check(b: Builder, spaces: AddressSpaces, pointer: Address, space: int, size: int, align: int, writes: bool) -> None:
     """UB unless the pointer, which is not poison, allows this access."""
     access, kind = "store" if writes else "load", spaces.kind(space)
+    spaces.is_handed_private |= kind is Kind.PRIVATE and objects.is_alloca(b, pointer.origin) != n.TRUE
     b.assume(is_accessible(b, spaces, pointer, space), f"{access} in the wrong address space")
     b.assume(negate(b, objects.is_freed(b, pointer)), f"{access} of an alloca whose function has returned")
     bounds = objects.extent(b, spaces, pointer, space)

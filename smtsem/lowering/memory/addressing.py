@@ -17,6 +17,7 @@ from smtsem.lowering.memory.bits import (
     doubt,
     either,
     has_any,
+    late_constant,
     negate,
     shared,
     unless_poison,
@@ -24,7 +25,7 @@ from smtsem.lowering.memory.bits import (
     word,
 )
 from smtsem.lowering.memory.origins import Address
-from smtsem.lowering.memory.spaces import AddressSpaces
+from smtsem.lowering.memory.spaces import ADDRESSES_SHOW, AddressSpaces
 
 
 def _scaled(b: Builder, index: n.Operand, scale: int, width: int, wraps: Collection[str]) -> n.Operand:
@@ -123,8 +124,10 @@ def _into_window(b: Builder, spaces: AddressSpaces, pointer: Address, space: int
         if home == n.Const(8, spaces.segment(space)):
             return flat
     outside = both(b, negate(b, is_null), negate(b, objects.lies_in(b, spaces, flat, space)))
-    doubt(b, unless_poison(b, flat, outside), f"a cast to address space {space} of a pointer that lies outside it")
     is_lost = both(b, outside, shared(b, f"cast to address space {space} gives poison", 1, flat))
+    # An access through it is UB for certain. What other value it has is not known.
+    matters = either(b, is_lost, both(b, outside, late_constant(b, ADDRESSES_SHOW, 1)))
+    doubt(b, unless_poison(b, flat, matters), f"a cast to address space {space} of a pointer that lies outside it")
     return b.op("select", 64, is_lost, POISON, flat)
 
 

@@ -50,30 +50,37 @@ def _is_arbitrary(b: Builder, pointer: Address) -> n.Operand:
     return either(b, b.op("is_poison", 1, pointer.flat), either(b, b.op("is_poison", 1, is_undef), is_undef))
 
 
+def _has_forbidden_provenance(b: Builder, pointer: Address, null: n.Operand, how: str, *place: n.Operand) -> n.Operand:
+    identity = pointer.base, origins.tag(b, pointer.origin)
+    forbidden = shared(b, f"provenance that may not be {how}", 1, *place, *identity)
+    return both(b, b.op("ne", 1, pointer.flat, null), forbidden)
+
+
 def keep_provenance(b: Builder, pointer: Address, null: n.Operand, how: str, *place: n.Operand) -> None:
-    """The pointer that is `how` (returned, passed or stored) at `place` is based on the same object on both sides."""
+    """The pointer that is `how` (returned or passed) at `place` is based on the same object on both sides."""
     checked = shared(b, f"provenance is checked where a pointer is {how}", 1, *place)
     is_arbitrary = _is_arbitrary(b, pointer)
     b.assume(negate(b, both(b, checked, is_arbitrary)), _SOURCE_ONLY)
-    identity = [pointer.base, origins.tag(b, pointer.origin)]
-    if how == "stored":  # One place may hold several pointers in turn.
-        identity.append(pointer.flat)
-    forbidden = shared(b, f"provenance that may not be {how}", 1, *place, *identity)
-    is_wrong = both(b, negate(b, is_arbitrary), both(b, b.op("ne", 1, pointer.flat, null), forbidden))
-    if how == "stored":  # The store may be dead, or the source may have stored the same bits as an integer.
-        doubt(b, checked, _STORED)
-    elif pointer.origin != n.Const(64, None):
+    if pointer.origin != n.Const(64, None):
         why = f"a pointer of unknown provenance is {how}"
         doubt(b, both(b, checked, origins.is_unknown(b, pointer.origin)), why)
+    is_wrong = both(b, negate(b, is_arbitrary), _has_forbidden_provenance(b, pointer, null, how, *place))
     why = f"the pointer that is {how} is not based on the same object as in the source"
     b.assume(negate(b, both(b, checked, is_wrong)), why)
 
 
-def store_pointer(b: Builder, pointer: Address, null: n.Operand, at: Address, size: int) -> None:
-    """Null, poison and undef have no provenance, so they are plain data too."""
-    is_private = objects.is_alloca(b, at.origin)
-    keep_provenance(b, pointer, null, "stored", b.op("select", 64, is_private, word(0), at.flat))
-    _store_data(b, at.origin, at.flat, size, either(b, _is_arbitrary(b, pointer), b.op("eq", 1, pointer.flat, null)))
+def stored_bits(b: Builder, pointer: Address, bits: n.Operand, null: n.Operand, at: Address) -> n.Operand:
+    """Memory holds no provenance. A forbidden one is stored as poison, so that it counts only until it is overwritten.
+
+    Null, poison and undef have no provenance, so they are plain data too.
+    """
+    is_arbitrary = _is_arbitrary(b, pointer)
+    _store_data(b, at.origin, at.flat, bits.width // 8, either(b, is_arbitrary, b.op("eq", 1, pointer.flat, null)))
+    is_public = negate(b, objects.is_alloca(b, at.origin))
+    checked = both(b, is_public, shared(b, "provenance is checked where a pointer is stored", 1))
+    doubt(b, checked, _STORED)  # The source may have stored the same bits as an integer.
+    is_lost = both(b, checked, either(b, is_arbitrary, _has_forbidden_provenance(b, pointer, null, "stored")))
+    return b.op("select", bits.width, is_lost, n.Const(bits.width, None), bits)
 
 
 def _store_data(b: Builder, origin: n.Operand, address: n.Operand, size: int, cond: n.Operand = n.TRUE) -> None:
@@ -100,3 +107,22 @@ def finish(problem: Problem, pointer_stores: Collection[n.Store]) -> None:
                 if isinstance(instr, n.Store) and instr not in pointer_stores:
                     _store_data(b, instr.origin, instr.address, instr.value.width // 8)
                 b.instrs.append(instr)
+
+
+def separate_noalias(problem: Problem) -> None:
+    """Keeps the target from reading through one pointer what the source reads through another, if either is noalias.
+
+    Proofs leave out the runs in which two such accesses meet. So in some worlds, one of the regions reads as poison.
+    """
+    for function in pending.user_functions(problem.source, problem.target):
+        b = Builder(function.name)
+        for block in flow.blocks(function.body):
+            for instr in pending.rewriting(b, block):
+                b.instrs.append(instr)
+                if isinstance(instr, n.Load):
+                    dest, instr.dest = instr.dest, n.Var(instr.dest.width)
+                    region = b.op("and", 64, instr.origin, word(origins.NOALIAS))
+                    is_public = negate(b, objects.is_alloca(b, instr.origin))
+                    is_lost = both(b, is_public, shared(b, "noalias region reads as poison", 1, region))
+                    doubt(b, is_lost, "a load may go through a pointer that noalias rules out")
+                    b.emit(n.Op(dest, "select", (is_lost, n.Const(dest.width, None), instr.dest)))

@@ -13,7 +13,7 @@ from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import I1, I8, Int, Pointer, Scalar, Type, Vector, element_type, leaves, with_element
-from smtsem.lowering import atomics
+from smtsem.lowering import atomics, undef
 from smtsem.lowering.memory import accesses, addressing, bits, escapes, objects, obligations, origins
 from smtsem.lowering.memory.bits import word
 from smtsem.lowering.memory.mem2reg import Alloca
@@ -33,6 +33,8 @@ class _Frame:
 
     allocas: dict[n.Operand, Alloca] = field(default_factory=dict)
     limits: list[escapes.Limit] = field(default_factory=list)
+    exposed: dict[n.Operand, n.Value] = field(default_factory=dict)
+    """The pointers that were turned into integers of 64 bits, by those integers."""
     watchers: list[Callable[[n.Value], None]] = field(default_factory=list)
 
 
@@ -67,6 +69,7 @@ class Pointers:
         self._variables = Variables(self.spaces)
         self._sealer = Sealer(self.spaces, self._variables, kernel)
         self._allocas = 0
+        self._has_dereferenceable = False
 
     def _frame(self, b: Builder) -> _Frame:
         return self._frames.setdefault(b, _Frame())
@@ -121,17 +124,10 @@ class Pointers:
         return values.aggregate(type_, zeros)
 
     def variable(
-        self,
-        b: Builder,
-        name: str,
-        space: int,
-        size: int | None,
-        align: int,
-        constant: bool = False,
-        contents: Sequence[int | None] | None = None,
+        self, b: Builder, name: str, space: int, size: int | None, align: int, constant: bool = False
     ) -> n.Value:
-        """The address of a global that has no linkage."""
-        return self.address_of(b, name, Definition(space, size, align, constant, tuple(contents) if contents else None))
+        """The address of a global that has no linkage and no initialiser."""
+        return self.address_of(b, name, Definition(space, size, align, constant))
 
     def address_of(self, b: Builder, name: str, definition: Definition) -> n.Value:
         """The address of a global. Raises `Unsupported` if the target's definition may not replace the source's."""
@@ -194,7 +190,7 @@ class Pointers:
 
         return _each(Pointer(space), lambda *parts: (*defer(b, lower, parts, [64, 64]), parts[2]), pointer)
 
-    def same_bits(self, one: int, other: int) -> bool:
+    def _same_bits(self, one: int, other: int) -> bool:
         """Whether a pointer in one space has the same integer value as in the other."""
         return one == other or (self.spaces.is_flat(one) and self.spaces.is_flat(other))
 
@@ -203,10 +199,18 @@ class Pointers:
         self.escape(b, pointer, captures=exposes)
         self.spaces.numeric.add(space)
         own = _each(Int(self._width(b, space)), lambda flat, *_: [self.spaces.to_bits(b, flat, space)], pointer)
+        if exposes and own.type == Int(64) and isinstance(own.scalar, n.Var):
+            self._frame(b).exposed[own.scalar] = pointer
         return values.resize(b, "zext", own, type_)
 
     def from_integer(self, b: Builder, value: n.Value, space: int) -> n.Value:
-        """Also for a pointer that other code returns. It may reach whatever has escaped."""
+        """Also for a pointer that other code returns. It may reach whatever has escaped.
+
+        LangRef bases the result of a round trip on the original pointer alone. SROA casts HIP's arguments that way.
+        """
+        original = self._frame(b).exposed.get(value.scalar) if value.type == Int(64) else None
+        if original and self._same_bits(_space(original), space):
+            return n.Value(Pointer(space), original.parts)
         self.spaces.numeric.add(space)
 
         def scalar(number: n.Operand) -> Sequence[n.Operand]:
@@ -395,6 +399,7 @@ class Pointers:
     ) -> None:
         space = _space(pointer)
         null = self.null(b, space).scalar
+        self._has_dereferenceable = True
 
         def lower(*args: n.Operand) -> None:
             at = Address(*args)
@@ -438,11 +443,16 @@ class Pointers:
         """Adds what depends on both sides, such as the addresses of globals and which noalias memory escapes."""
         assert not self._frames, "a function was not sealed"
         atomics.compare_sides(problem)
+        undef.unmatch_reused(problem)
         obligations.finish(problem, self._sealer.pointer_stores)
+        # Only then can the target both tell that two pointers are equal and read through one that the source does not.
+        has_noalias = any(origin & origins.NOALIAS for origin in self._arguments.values())
+        if has_noalias and self._has_dereferenceable and (self.spaces.compared or self.spaces.numeric):
+            obligations.separate_noalias(problem)
         escapes.publish(problem, self._sealer.escaped)
         problem = self._variables.constrain(problem)
-        constants = self.spaces.late_constants() | {accesses.HANDED_PRIVATE: accesses.lanes_interact(problem)}
-        bits.fill_in(problem, constants)
+        is_private = self.spaces.is_handed_private or accesses.lanes_interact(problem)
+        bits.fill_in(problem, self.spaces.late_constants() | {accesses.HANDED_PRIVATE: is_private})
         return problem
 
 

@@ -57,6 +57,7 @@ class Sealer:
         origin = pointer.origin
         decline(b, unless_poison(b, origin, objects.is_alloca(b, origin)), why)
         self._globals.use_address(b, pointer)
+        self._spaces.escapes = True
         if captures:
             self.escaped |= origins.NOALIAS & ((origin.bits or 0) if isinstance(origin, n.Const) else -1)
 
@@ -109,7 +110,7 @@ class Sealer:
             self._stored.append(store)
             bits = self._spaces.to_bits(b, pointer.flat, space)
             if is_public := objects.is_alloca(b, store.pointer.origin) != n.TRUE:
-                obligations.store_pointer(b, pointer, self.null(b, space), store.pointer, store.size)
+                bits = obligations.stored_bits(b, pointer, bits, self.null(b, space), store.pointer)
         b.emit(instr := n.Store(bits, *self._location(b, store), store.align))
         if is_public:
             self.pointer_stores.add(instr)

@@ -40,6 +40,7 @@ AMDGPU_CONSTANT_32BIT = 6
 WINDOWS = 0x7F_FFFF
 """By default, the top 24 bits of an address in a window. The next 8 are the number of the segment."""
 
+ADDRESSES_SHOW = "addresses are used for more than accesses"
 _MOVED_WINDOWS, _NOT_GLOBAL = "moved windows", "noalias regions that may be outside global memory"
 _PAGE_MASK = (1 << 62) - (1 << 24)
 
@@ -63,6 +64,10 @@ class AddressSpaces:
         self.numeric: set[int] = set()
         """The spaces in which some pointer is ordered, or converted from or to an integer."""
         self.compared: set[int] = set()
+        self.escapes = False
+        """Whether some pointer is returned, stored or passed."""
+        self.is_handed_private = False
+        """Whether the private space is used for something other than an alloca."""
 
     def kind(self, space: int) -> Kind:
         return self._kinds.get(space, Kind.OTHER)
@@ -165,6 +170,7 @@ class AddressSpaces:
 
     def late_constants(self) -> dict[str, int]:
         constants = {_NOT_GLOBAL: self.noalias_not_global}
+        constants[ADDRESSES_SHOW] = self.escapes or bool(self.numeric or self.compared)
         flat_is_numeric = any(map(self.is_flat, self.numeric))
         if flat_is_numeric and any(map(self.segment, self.cast)):
             constants[_MOVED_WINDOWS] = 0xFFFF_FFFF

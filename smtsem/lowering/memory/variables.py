@@ -16,6 +16,8 @@ from smtsem.lowering.memory.bits import all_of, decline, doubt, has_any, negate,
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.spaces import AddressSpaces, Kind
 
+MAX_CONTENTS = 1 << 16
+"""The longest initialiser, in bytes, that a front end reads."""
 MAX_TABLE = 4096
 """The longest initialiser, in bytes, that a load at a variable offset looks into."""
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from smtsem.frontends.mlir import formats, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
-from smtsem.frontends.mlir.dialects import control, func, memref
+from smtsem.frontends.mlir.dialects import control, func, memref, variables
 from smtsem.frontends.mlir.dialects.gpu import identifier
 from smtsem.frontends.mlir.lowering import Typed, expect_types
 from smtsem.frontends.mlir.operation import Name, Operation
@@ -106,7 +106,7 @@ def _launch_func_form(p: Parser, op: Operation) -> None:
 
 @gpu.op("launch_func", "_* -> _?", _launch_func_form)
 def _launch_func(op: Site) -> None:
-    kernel = memref.find_global(op, "kernel", "gpu.func")
+    kernel = variables.find(op, "kernel", "gpu.func")
     expect_types(op.types[_SIZES:], kernel.signature.inputs, op.loc)
 
     def run() -> None:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from smtsem.frontends.mlir import formats, headers
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
-from smtsem.frontends.mlir.dialects import memref
+from smtsem.frontends.mlir.dialects import variables
 from smtsem.frontends.mlir.layout import leaf_offsets
-from smtsem.frontends.mlir.operation import DYNAMIC, Operation, TypeAttribute
+from smtsem.frontends.mlir.operation import DYNAMIC, Operation, Tagged, TypeAttribute
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.nodes import Value
 from smtsem.lowering import atomics, barriers
+from smtsem.lowering.memory.obligations import INVARIANT
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -65,13 +67,15 @@ llvm.symbol("mlir.global", _global_form)
 def _address_of(op: Site) -> Value:
     if (function := op.function.symbol.find(str(op.left.get("global_name")))) and function.op.name == "llvm.func":
         raise op.unsupported("of a function")
-    symbol = memref.find_global(op, "global_name", "llvm.mlir.global")
+    symbol = variables.find(op, "global_name", "llvm.mlir.global")
     attributes = symbol.attributes
-    element = type_ = attributes.type("global_type")
-    while isinstance(element, t.Array):
-        element = element.element
-    size, align, *_ = op.side.layout(type_, op.loc)
-    return memref.variable(op, symbol, attributes, element, size, align, attributes.integer("addr_space", 0))
+    type_, text = attributes.type("global_type"), attributes.left.get("value")
+    if isinstance(type_, t.Named) and isinstance(text, str):  # The type of a string may be left out.
+        type_ = t.Array(len(variables.string_bytes(text)), ir.I8, None)
+    space = attributes.integer("addr_space", 0)
+    if _space(op.result_type) != space:
+        raise op.invalid(f"must be in the address space of @{symbol.name}")
+    return variables.address(op, symbol, attributes, type_, space)
 
 
 def _gep_form(p: Parser, op: Operation) -> None:
@@ -142,7 +146,27 @@ def _alloca(op: Site) -> Value:
 def _access(op: Site, type_: t.Type) -> tuple[int, list[int]]:
     """The alignment, and the offsets of the leaves."""
     align = op.power_of_two("alignment", op.side.layout(type_, op.loc).align)
-    return align, leaf_offsets(type_, op.side.target, op.loc)
+    offsets = leaf_offsets(type_, op.side.target, op.loc)
+    return align, [*offsets, op.side.layout(type_, op.loc).size] if isinstance(type_, t.Struct | t.Array) else offsets
+
+
+def _promise(op: Site, pointer: Value, type_: t.Type, stores: bool) -> None:
+    """Follows an access. The target may claim of some bytes only what the source does."""
+    claims = [INVARIANT] if op.flag("invariant") else []
+    for name in ("tbaa", "alias_scopes", "noalias_scopes"):
+        if not isinstance(items := op.take(name, []), list) or not all(isinstance(item, Tagged) for item in items):
+            raise op.invalid(f"needs a list of attributes for '{name}'")
+        digests = sorted(sha256(repr(item).encode()).hexdigest()[:16] for item in items)
+        if name == "alias_scopes" and digests:  # A shorter list of these claims more.
+            digests = [", ".join(digests)]
+        access = "" if name == "tbaa" else " for a store" if stores else " for a load"
+        claims += (f"{name} ({digest}){access}" for digest in digests)
+    op.ignore("access_groups")  # Only a loop's annotation gives them a meaning.
+    size = op.side.layout(type_, op.loc).size
+    for claim in claims:
+        op.side.memory.promise(op.b, pointer, range(size), claim)
+    if claims and op.side.is_source and op.function.scope.program.writes:
+        op.b.emit(n.Doubt(n.TRUE, "the source's aliasing attributes may exclude this run"))
 
 
 @llvm.op("load", "P -> T", f"{_VOLATILE} % {_ACCESS} : P -> T")
@@ -150,7 +174,9 @@ def _load(op: Site) -> Value:
     op.ignore("nontemporal")
     if atomic := _transfer(op):
         return _atomic(op, atomic, op.args[0], [], op.result_type)
-    return op.side.memory.load(op.b, op.args[0], op.result, *_access(op, op.result_type))
+    loaded = op.side.memory.load(op.b, op.args[0], op.result, *_access(op, op.result_type))
+    _promise(op, op.args[0], op.result_type, stores=False)
+    return loaded
 
 
 @llvm.op("store", "T P ->", f"{_VOLATILE} % , % {_ACCESS} : T , P")
@@ -160,6 +186,7 @@ def _store(op: Site) -> None:
         _atomic(op, atomic, op.args[1], op.args[:1], op.types[0])
     else:
         op.side.memory.store(op.b, op.args[1], op.args[0], *_access(op, op.types[0]))
+        _promise(op, op.args[1], op.types[0], stores=True)
 
 
 def _ordering(op: Site, name: str = "ordering") -> str:

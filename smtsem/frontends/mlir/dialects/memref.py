@@ -10,8 +10,9 @@ from smtsem.errors import Location, Unsupported
 from smtsem.frontends.mlir import formats, headers, scalars
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
+from smtsem.frontends.mlir.dialects import variables
 from smtsem.frontends.mlir.lowering import Typed
-from smtsem.frontends.mlir.operation import Literal, Name, Operation, TypeAttribute
+from smtsem.frontends.mlir.operation import Name, Operation, TypeAttribute
 from smtsem.frontends.mlir.site import Attributes, Site, i64
 from smtsem.ir import types as ir
 from smtsem.ir import values
@@ -21,13 +22,11 @@ from smtsem.ir.nodes import Const, Decline, Value
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
     from smtsem.frontends.mlir.side import Side
-    from smtsem.frontends.mlir.symbols import Symbol
 
 memref = Dialect()
 
 ALIGNED = 1
 """The position of the pointer that accesses go through. The one before it is only for freeing the buffer."""
-_MAX_CONTENTS = 1 << 16
 
 
 def static_strides(type_: t.MemRef) -> t.Extents:
@@ -215,7 +214,9 @@ def attributions(side: Side, b: Builder, kernel: str, declared: Sequence[Name], 
         assert argument.type
         type_, size, align, space = _allocation(side, argument.type, argument.loc)
         if index < shared:
-            pointer = side.memory.variable(b, f"__wg_{kernel}_{index}", space, size, align)
+            name = f"__wg_{kernel}_{index}"
+            side.globals.setdefault(name, None)
+            pointer = side.memory.variable(b, name, space, size, align)
         else:
             pointer = side.memory.alloca(b, size, align, space)
         found.append(Typed(type_, descriptor(side, b, type_, pointer, pointer)))
@@ -233,38 +234,13 @@ def _global_form(p: Parser, op: Operation) -> None:
 memref.symbol("global", _global_form)
 
 
-def find_global(op: Site, attribute: str, kind: str) -> Symbol:
-    name = op.text(attribute)
-    symbol = op.function.symbol.find(name)
-    if not symbol or symbol.op.name != kind:
-        raise op.invalid(f"names @{name}, which is not a {kind} of this module")
-    return symbol
-
-
-def variable(
-    op: Site, symbol: Symbol, attributes: Attributes, element: t.Type, size: int, align: int, space: int
-) -> Value:
-    """The address of a global. What a mutable one held at the start of the program says nothing about a call."""
-    constant, contents = attributes.flag("constant"), None
-    initial = attributes.take("value" if "value" in attributes.left else "initial_value", False)
-    if constant and (symbol.body or initial is not False):
-        leaf = ir.leaves(op.side.type(element, op.loc))[0] if isinstance(element, ir.Int | ir.Float) else None
-        if not isinstance(initial, Literal) or not leaf or leaf.width not in (8, 16, 32, 64) or size > _MAX_CONTENTS:
-            raise attributes.unsupported("with this initialiser")
-        numbers = scalars.literal_bits(attributes, initial, leaf, size * 8 // leaf.width)
-        contents = [byte for bits in numbers for byte in bits.to_bytes(leaf.width // 8, "little")]
-    align = attributes.power_of_two("alignment", align)
-    attributes.ignore(*headers.HARMLESS)
-    attributes.finish()
-    return op.side.memory.variable(op.b, symbol.name, space, size or None, align, constant, contents)
-
-
 @memref.op("get_global", "-> M", "#name : M {}")
 def _get_global(op: Site) -> Value:
-    symbol = find_global(op, "name", "memref.global")
+    symbol = variables.find(op, "name", "memref.global")
     attributes = symbol.attributes
     if attributes.type("type") != op.result_type:
         raise op.invalid(f"must have the type of @{symbol.name}")
-    type_, size, align, space = _allocation(op.side, op.result_type, op.loc)
-    pointer = variable(op, symbol, attributes, type_.element, size, align, space)
+    type_, _, _, space = _allocation(op.side, op.result_type, op.loc)
+    elements = t.Array(prod(size or 0 for size in type_.shape), type_.element, None)
+    pointer = variables.address(op, symbol, attributes, elements, space)
     return descriptor(op.side, op.b, type_, pointer, pointer)

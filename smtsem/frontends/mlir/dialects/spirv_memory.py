@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.definition import Dialect
-from smtsem.frontends.mlir.dialects import control, gpu, llvm_memory, memref
+from smtsem.frontends.mlir.dialects import control, gpu, llvm_memory, variables
 from smtsem.frontends.mlir.layout import leaf_offsets
 from smtsem.frontends.mlir.lowering import expect_types
 from smtsem.frontends.mlir.site import Site, i64
@@ -27,16 +27,13 @@ def _pointer(type_: t.Type) -> t.TypedPointer:
 
 @spirv.op("mlir.addressof", "-> Q", "#variable {} : Q")
 def _address_of(op: Site) -> Value:
-    symbol, type_ = memref.find_global(op, "variable", "spirv.GlobalVariable"), _pointer(op.result_type)
+    symbol, type_ = variables.find(op, "variable", "spirv.GlobalVariable"), _pointer(op.result_type)
     attributes = symbol.attributes
     if attributes.type("type") != type_:
         raise op.invalid(f"must have the type of @{symbol.name}")
     if type_.storage != "Input":
         attributes.ignore("descriptor_set", "binding")
-        size, align, *_ = op.side.layout(type_.pointee, op.loc)
-        return memref.variable(
-            op, symbol, attributes, type_.pointee, size, align, op.side.pointer(type_.storage, op.loc).space
-        )
+        return variables.address(op, symbol, attributes, type_.pointee, op.side.pointer(type_.storage, op.loc).space)
     name = attributes.text("built_in", "")
     if name not in _POSITIONS:
         raise op.unsupported(f"of the input {name or symbol.name}")
