@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from enum import Enum, auto
+from enum import Flag, auto
+from typing import TYPE_CHECKING
 
 from smtsem.ir import nodes as n
-from smtsem.kernel.plan import Inapplicable, LoopPlan, SourcePlan
+from smtsem.kernel.plan import Inapplicable, SourcePlan
 from smtsem.kernel.symbolic.behaviour import Behaviour, ChoiceSite, encloses
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.executor import Executor, Frame, Side
@@ -17,11 +18,14 @@ from smtsem.kernel.symbolic.unrolling import Unroll, unroll
 from smtsem.kernel.terms.term import Term
 from smtsem.kernel.vc import Claim, Lemma, Obligation
 
+if TYPE_CHECKING:
+    from smtsem.kernel.loops.plan import LoopPlan
 
-class Mode(Enum):
+
+class Mode(Flag):
     """A rule may execute code on the side, and then restore the state. No values are merged meanwhile."""
 
-    MAIN = auto()
+    MAIN = 0
     FIRST_ITERATION = auto()
     """Loops are cut off after one iteration."""
     EVERY_CHOICE = auto()
@@ -60,7 +64,7 @@ class PlannedExecutor(Executor):
     def aside(self, frame: Frame, mode: Mode) -> Iterator[None]:
         """What is executed in the block leaves no trace in the state."""
         state, outer, merging = self.snapshot(frame), self.mode, self.merging
-        self.mode, self.merging = mode, False
+        self.mode, self.merging = outer | mode, False
         try:
             yield
         finally:
@@ -101,7 +105,7 @@ class PlannedExecutor(Executor):
         return term
 
     def choose(self, site: ChoiceSite) -> Term:
-        if self.side == "target" or self.mode is Mode.EVERY_CHOICE:
+        if self.side == "target" or Mode.EVERY_CHOICE in self.mode:
             return super().choose(site)
         witness = self.plan.witnesses.get(site.name)
         return self.admit(witness, site.default.width, each=site.kind.each) if witness else site.default
@@ -129,7 +133,7 @@ class PlannedExecutor(Executor):
         return Lemma(Claim.LESS_POISON, g.and_(self.behaviour.alive, g.any(g.and_(self.mask, differ))), self.behaviour)
 
     def loop(self, frame: Frame, loop: n.Loop) -> None:
-        if self.mode is Mode.FIRST_ITERATION:
+        if Mode.FIRST_ITERATION in self.mode:
             unroll(self, frame, loop, Unroll(1))
         else:
             self.planned_loop(frame, loop, self.name_loop())

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from smtsem.ir import nodes as n
 from smtsem.kernel import observations
 from smtsem.kernel.plan import Inapplicable
-from smtsem.kernel.symbolic import races
 from smtsem.kernel.symbolic.behaviour import Behaviour, Stop, StopKind
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.executor import Executor
@@ -113,7 +112,11 @@ class Sides:
     def adds_no_race(self) -> Obligation:
         """Unlike the others, this has to hold for every run of the source that a plan has."""
         g, source, target = self.context.g, self.source, self.target
-        added = races.added(self.context, source.log, target.log) if target.log else g.false
+        if not target.log:
+            return Obligation(Claim.NO_RACE, g.false)
+        from smtsem.kernel.symbolic import races
+
+        added = races.added(self.context, source.log, target.log)
         return Obligation(Claim.NO_RACE, g.and_(self.assumptions, source.alive, target.alive, added))
 
     def modelled(self) -> Obligation:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from smtsem.kernel.plan import LoopPlan, SourcePlan
+from smtsem.kernel.plan import SourcePlan
 from smtsem.kernel.planned import Mode, PlannedExecutor
 from smtsem.kernel.symbolic.behaviour import Behaviour, ChoiceSite
 from smtsem.kernel.symbolic.context import Context
@@ -16,6 +16,7 @@ from smtsem.kernel.vc import Sides
 from smtsem.search.witnesses import Heuristic, Witnesses
 
 if TYPE_CHECKING:
+    from smtsem.kernel.loops.plan import LoopPlan
     from smtsem.search.sweeping import Sweeper
 
 
@@ -47,7 +48,7 @@ class Drafter(PlannedExecutor):
         return SourcePlan(dict(self._witnesses), dict(self._merges))
 
     def choose(self, site: ChoiceSite) -> Term:
-        if self.side == "target" or self.mode is Mode.EVERY_CHOICE:
+        if self.side == "target" or Mode.EVERY_CHOICE in self.mode:
             return super().choose(site)
         witness = self._propose(site, self.scope, len(self.behaviour.choices))
         if witness is site.default or not self.admits(witness, site.default.width, each=site.kind.each):

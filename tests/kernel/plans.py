@@ -4,21 +4,8 @@ from dataclasses import replace
 from unittest import mock
 
 from smtsem.kernel.check import Open, check
-from smtsem.kernel.plan import (
-    Alignment,
-    Decreases,
-    Encoding,
-    Inapplicable,
-    LaneLeaves,
-    LockStep,
-    Peel,
-    ProofPlan,
-    SourcePlan,
-    Spread,
-    Summarise,
-    Tactic,
-    Unswitch,
-)
+from smtsem.kernel.loops.plan import Alignment, Decreases, LaneLeaves, LockStep, Peel, Spread, Summarise, Unswitch
+from smtsem.kernel.plan import Encoding, Inapplicable, ProofPlan, SourcePlan, Tactic
 from smtsem.kernel.symbolic.context import Deadline
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.symbolic.unrolling import Unroll

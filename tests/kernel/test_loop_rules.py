@@ -6,7 +6,7 @@ import pytest
 
 from smtsem.checks.refinement import decide
 from smtsem.kernel.loops import rules
-from smtsem.kernel.plan import Alignment, Peel, Unswitch
+from smtsem.kernel.loops.plan import Alignment, Peel, Unswitch
 from smtsem.search.loops import induction
 from smtsem.search.outcome import Options
 from tests.support.proving import by_induction

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from smtsem.checks.refinement import decide
-from smtsem.ir import names
+from smtsem.ir import flow, names
 from smtsem.kernel.check import Open, Proved, check, check_every_size
+from smtsem.kernel.loops.plan import Alignment, Part, SetBits, Shape, Spread
 from smtsem.kernel.plan import Encoding, ProofPlan, SourcePlan, Tactic
 from smtsem.kernel.symbolic.context import deep_recursion
 from smtsem.kernel.symbolic.unrolling import Unroll
@@ -150,3 +151,27 @@ def test_only_the_kernel_proves():
         Outcome("proved")
     makers = [path for path in (ROOT / "smtsem").rglob("*.py") if " Proved(" in path.read_text()]
     assert makers == [ROOT / "smtsem/kernel/check.py"]
+
+
+def test_the_set_bit_lemmas_cannot_be_shown_with_an_inner_loop_cut_short():
+    """In its second iteration, the inner loop makes the outer one end early."""
+    text = """transform t(uniform noundef m: i2, uniform noundef k: i2) {
+      source {
+        left = m | 1; n: i2 = 0
+        while (true) {
+          n += 1; left &= left - 1; j: i2 = 0
+          while (j != k) { j += 1; if (j == 2) { left = 0 } }
+          if (left == 0) { break }
+        }
+        return n
+      }
+      target { return ctpop(m | 1) }
+    }"""
+    session = start(specs.build(text, 1))
+    loop = next(flow.loops(session.problem.source.body))
+    live = session.context.live_in(session.problem.source)[loop.header.label]
+    spread = {(var, Part.BITS): Spread.UNIFORM for var in live if var.name in ("left", "n")}
+    (left,) = [var for var in live if var.name == "left"]
+    loops = {"source loop 1": SetBits(Alignment(), Shape(spread), left, "cttz")}
+    plan = ProofPlan(Unroll(5), loops | {"source loop 1.source loop 2": Unroll(1)})
+    assert "does not step through" in verdict(session, plan).why

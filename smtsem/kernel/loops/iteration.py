@@ -14,7 +14,8 @@ from typing import NamedTuple
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.memory import PRIVATE
-from smtsem.kernel.plan import Alignment, Inapplicable, Part, Shape, Spread
+from smtsem.kernel.loops.plan import Alignment, Part, Shape, Spread
+from smtsem.kernel.plan import Inapplicable
 from smtsem.kernel.symbolic.behaviour import Behaviour, Event, encloses
 from smtsem.kernel.symbolic.executor import RETURNED, Executor, Frame
 from smtsem.kernel.symbolic.memory import Memory, Reset, Write

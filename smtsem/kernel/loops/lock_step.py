@@ -11,9 +11,10 @@ from smtsem.ir import nodes as n
 from smtsem.kernel import observations
 from smtsem.kernel.loops import exits, iteration
 from smtsem.kernel.loops.iteration import Entered, Iteration
+from smtsem.kernel.loops.plan import LockStep, Part, Ranking, Spread
 from smtsem.kernel.loops.summary import TargetLoop
 from smtsem.kernel.loops.termination import no_progress
-from smtsem.kernel.plan import Inapplicable, LockStep, Part, Ranking, Spread
+from smtsem.kernel.plan import Inapplicable
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.symbolic import memory
 from smtsem.kernel.symbolic.behaviour import Behaviour

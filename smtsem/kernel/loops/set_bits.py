@@ -9,7 +9,8 @@ from __future__ import annotations
 from smtsem.ir import nodes as n
 from smtsem.ir.types import MAX_LANES
 from smtsem.kernel.loops.iteration import ELSEWHERE, Entered, Iteration, generic_iteration, run_once
-from smtsem.kernel.plan import Inapplicable, SetBits
+from smtsem.kernel.loops.plan import SetBits
+from smtsem.kernel.plan import Inapplicable
 from smtsem.kernel.planned import Mode, PlannedExecutor
 from smtsem.kernel.symbolic.executor import Executor, Frame
 from smtsem.kernel.symbolic.paths import Guard, Path
@@ -48,6 +49,9 @@ def _from_position(g: Graph, first: Term, position: int, by: str) -> Term:
 
 def applies(it: Iteration, var: n.Var) -> bool:
     if not it.step.again or it.shape.divergent or len(it.step.exits) != 1 or var not in it.state:
+        return False
+    # The lemmas would say nothing about a run that outlasts the bound of an inner loop, and the walk may allow more.
+    if any(stop.kind == "cutoff" for stop in it.after.stops[len(it.before.stops) :]):
         return False
     left, first = it.state[var].bits, it.entry.env[var].bits
     return not left.free and left is not first and first.max.bit_length() <= MAX_LANES

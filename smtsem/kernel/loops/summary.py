@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from smtsem.kernel.loops import exits, iteration, worklist
 from smtsem.kernel.loops.iteration import Entered, Iteration
+from smtsem.kernel.loops.plan import Ranking, Summarise, Worklist
 from smtsem.kernel.loops.termination import no_progress
-from smtsem.kernel.plan import Inapplicable, Ranking, Summarise, Worklist
+from smtsem.kernel.plan import Inapplicable
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.terms.substitute import substitute
 from smtsem.kernel.terms.term import Term

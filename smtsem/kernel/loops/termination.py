@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from smtsem.kernel.loops.iteration import Iteration
-from smtsem.kernel.plan import Decreases, Inapplicable, LaneLeaves
+from smtsem.kernel.loops.plan import Decreases, LaneLeaves
+from smtsem.kernel.plan import Inapplicable
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.terms.substitute import substitute
 from smtsem.kernel.terms.term import Term

@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from smtsem.kernel.loops.exits import LastIteration
 from smtsem.kernel.loops.iteration import Iteration, assigned
-from smtsem.kernel.plan import Inapplicable, LastAssignment, Worklist
+from smtsem.kernel.loops.plan import LastAssignment, Worklist
+from smtsem.kernel.plan import Inapplicable
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.symbolic.paths import Path
 from smtsem.kernel.symbolic.scalars import Val

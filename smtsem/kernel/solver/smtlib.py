@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import reduce
 from typing import NamedTuple
-from urllib.parse import quote
 
 from smtsem.kernel.solver import floats
 from smtsem.kernel.terms.floats import FROM_INTEGER, chosen_nan, chosen_number
@@ -44,6 +43,8 @@ def _sort(width: int) -> str:
 
 def _symbol(name: str) -> str:
     """Any text as a quoted symbol, one to one. The mark keeps it apart from SMT-LIB's own names and from ours."""
+    from urllib.parse import quote
+
     return "|$" + quote(name, safe=" []#:,()<>=").replace("%25", "%%") + "|"
 
 

@@ -11,7 +11,7 @@ _MATH = (
     "|[lt]gamma|[fc]abs|floor|ceil|trunc|l{0,2}round|roundeven|l{0,2}rint|nearbyint|fmin|fmax|f(min|max)imum(_num)?"
     "|fdim|fma|fmod|remainder|remquo|copysign|nan|next(after|toward)|ldexp|frexp|modf|scalbl?n)[fl]?"
 )
-_C_LIBRARY = re.compile(
+_C_LIBRARY = (
     rf"{_MATH}|__\w+_(finite|chk)|__(sin|cos|sincos)pi\w*|(l{{0,2}}|imax)abs|f[fl]sl{{0,2}}|(hton|ntoh)[sl]|ato(i|f|ll?)"
     r"|is(ascii|digit|alpha|alnum|space|upper|lower)|to(ascii|upper|lower)|b(cmp|copy|zero)"
     r"|w?mem(c?cpy|pcpy|move|set|cmp|r?chr|align|set_pattern\d+)|wcsn?len"
@@ -30,7 +30,7 @@ _DEVICE_PREFIXES = (
 )
 _MANGLED = re.compile(r"_Z([0-9]{1,3})(\w+)")
 _COLLECTIVE = r"(intel_)?sub_group_\w+|work_group_\w+|async_work_group\w+|wait_group_events|barrier"
-_OPENCL = re.compile(
+_OPENCL = (
     rf"{_MATH}|{_COLLECTIVE}|get_((enqueued_|max_)?(local|global|group|num|work|sub_group)|image)_\w+|__spirv_\w+"
     r"|(native|half|fast|convert|as|atomic|atom)_\w+|v(load|store)\w*|(read|write)_image\w+|((read|write)_)?mem_fence"
     r"|pown|powr|rootn|a?(sin|cos|tan)pi|atan2pi|mad(24|_hi|_sat)?|mul(24|_hi)|(add|sub)_sat|r?hadd|abs(_diff)?|clamp"
@@ -38,15 +38,15 @@ _OPENCL = re.compile(
     r"|degrees|radians|dot|cross|length|distance|normalize|shuffle2?|prefetch|to_(global|local|private)"
     r"|is(nan|inf|finite|normal|(un)?ordered|(not)?equal|(less|greater)\w*)"
 )
-_CROSS_LANE = re.compile(
+_CROSS_LANE = (
     rf"{_COLLECTIVE}|dx\.op\.(wave|quad|barrier|deriv|sample|calculateLOD)\w*(\..*)?|__spirv_(Group|Subgroup|Control)\w*"
     r"|__ockl_(wf|wg|activelane|grid_sync|multi_grid_sync|gws)\w*"
 )
-_ARITHMETIC = re.compile(rf"{_MATH}|__nv_\w+|__ocml_\w+")
+_ARITHMETIC = rf"{_MATH}|__nv_\w+|__ocml_\w+"
 
 _RENAMED = {"fmin": "minimumnum", "fmax": "maximumnum", "fmod": "frem"}
 _LOWERED = "|".join((*ELEMENTARY, "atan2", "pow", "rsqrt", "erf", "sqrt", "fabs", "floor", "ceil", "fma", *_RENAMED))
-_DEVICE_MATH = re.compile(rf"@__nv_({_LOWERED})f?|@__ocml_({_LOWERED})_f(?:16|32|64)")
+_DEVICE_MATH = rf"@__nv_({_LOWERED})f?|@__ocml_({_LOWERED})_f(?:16|32|64)"
 
 IDS = ("@__ockl_get_local_id", "@__ockl_get_group_id", "@__ockl_lane_u32")
 """Those that `intrinsics.device_id` defines."""
@@ -60,25 +60,25 @@ def _base_name(name: str) -> str:
 
 def is_c_library(name: str) -> bool:
     """Whether LLVM's TargetLibraryInfo may know it, unless a call is nobuiltin. `name` has its `@`."""
-    return _C_LIBRARY.fullmatch(name[1:]) is not None
+    return re.fullmatch(_C_LIBRARY, name[1:]) is not None
 
 
 def is_device_library(name: str) -> bool:
     base = _base_name(name)
-    return base.startswith(_DEVICE_PREFIXES) or (base != name[1:] and _OPENCL.fullmatch(base) is not None)
+    return base.startswith(_DEVICE_PREFIXES) or (base != name[1:] and re.fullmatch(_OPENCL, base) is not None)
 
 
 def crosses_lanes(name: str) -> bool:
     """Whether it is convergent, whatever its declaration says. DXIL never says so."""
-    return is_device_library(name) and _CROSS_LANE.fullmatch(_base_name(name)) is not None
+    return is_device_library(name) and re.fullmatch(_CROSS_LANE, _base_name(name)) is not None
 
 
 def is_arithmetic(name: str) -> bool:
     """Whether it is a mathematical function, which does not ask which lane calls it."""
-    return (is_c_library(name) or is_device_library(name)) and _ARITHMETIC.fullmatch(_base_name(name)) is not None
+    return (is_c_library(name) or is_device_library(name)) and re.fullmatch(_ARITHMETIC, _base_name(name)) is not None
 
 
 def lowered_intrinsic(name: str) -> str:
     """The intrinsic that MLIR's conversions of the math dialect implement by this function, if any."""
-    match = _DEVICE_MATH.fullmatch(name)
+    match = re.fullmatch(_DEVICE_MATH, name)
     return _RENAMED.get(stem := match[1] or match[2], stem) if match else ""

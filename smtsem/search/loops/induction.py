@@ -16,8 +16,9 @@ from smtsem.ir import nodes as n
 from smtsem.kernel.loops import iteration, rules, set_bits, summary
 from smtsem.kernel.loops.iteration import Cycle, Entered, Iteration
 from smtsem.kernel.loops.lock_step import partners
+from smtsem.kernel.loops.plan import Alignment, LoopPlan, SetBits, Shape, Summarise
 from smtsem.kernel.loops.termination import no_progress
-from smtsem.kernel.plan import Alignment, Inapplicable, LoopPlan, ProofPlan, SetBits, Shape, Summarise
+from smtsem.kernel.plan import Inapplicable, ProofPlan
 from smtsem.kernel.planned import Mode
 from smtsem.kernel.symbolic.behaviour import Behaviour
 from smtsem.kernel.symbolic.executor import Frame

@@ -12,8 +12,8 @@ from smtsem.ir import nodes as n
 from smtsem.kernel.loops import iteration
 from smtsem.kernel.loops.iteration import Cycle, Entered, Iteration
 from smtsem.kernel.loops.lock_step import Product
+from smtsem.kernel.loops.plan import Alignment, LockStep, Part, Ranking, Spread
 from smtsem.kernel.loops.summary import TargetLoop
-from smtsem.kernel.plan import Alignment, LockStep, Part, Ranking, Spread
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.terms.graph import Graph

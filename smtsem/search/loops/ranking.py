@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from smtsem.kernel.loops.iteration import Iteration
-from smtsem.kernel.plan import Decreases, LaneLeaves, Ranking
+from smtsem.kernel.loops.plan import Decreases, LaneLeaves, Ranking
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.terms.term import operands_of
 

@@ -7,8 +7,8 @@ from functools import partial
 
 from smtsem.kernel.loops import iteration, summary, worklist
 from smtsem.kernel.loops.iteration import Iteration
+from smtsem.kernel.loops.plan import LastAssignment, Part, Worklist
 from smtsem.kernel.loops.worklist import Waiting
-from smtsem.kernel.plan import LastAssignment, Part, Worklist
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.substitute import substitute
