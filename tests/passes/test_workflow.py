@@ -65,11 +65,12 @@ define i32 @size(ptr addrspace(3) %p) {
 
 
 @needs("opt-22")
-def test_each_run_line_is_checked_for_its_own_machine():
-    done = smtsem("opt", "-", "--run-lines", "--json", stdin=LIT_TEST)
+def test_each_run_line_is_checked_for_its_own_machine(tmp_path):
+    done = smtsem("opt", "-", "--run-lines", "--json", "--save", tmp_path, stdin=LIT_TEST)
     found = [(result["run_line"], result["lanes"], result["verdict"]) for result in done.json["results"]]
     assert (done.status, found) == (0, [(1, 64, "proved"), (2, 32, "proved")])
     assert [(each["run_line"], each["gap"]) for each in done.json["passed_over"]] == [(3, False)]
+    assert {path.name for path in tmp_path.iterdir()} == {"stdin.run-1.after.ll", "stdin.run-2.after.ll"}
 
 
 @needs("opt-22")

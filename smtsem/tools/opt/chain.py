@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from smtsem.errors import InputError, SmtsemError, Source
@@ -103,7 +102,7 @@ class Chains:
             return whole
         nearest = whole
         for text in whole.slices(function.name):
-            candidate = replace(whole.with_text(text), focus=function.name)
+            candidate = whole.with_text(text).labelled(function.name)
             with suppress(SmtsemError):
                 if nearest is not whole and self._cost(candidate) > _AFFORDABLE:
                     break

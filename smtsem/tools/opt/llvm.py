@@ -83,7 +83,7 @@ class OptPipeline(Pipeline):
             for name, function in parse(self.source).definitions.items()
             if name[1:] in functions and function.linkage in _DISCARDABLE
         ]
-        return replace(self.with_text(_edited(text, edits)), focus="kept") if edits else self
+        return self.with_text(_edited(text, edits)).labelled("kept") if edits else self
 
     @property
     def shielded(self) -> Collection[str]:

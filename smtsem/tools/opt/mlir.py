@@ -68,7 +68,7 @@ class MlirPipeline(Pipeline):
         for text in re.split(_SPLIT, self.source.text):
             lines = range(first, first + text.count("\n") + 1)
             if line in lines and text != self.source.text:
-                return replace(self.with_text("\n" * (first - 1) + text + "\n"), focus=f"line-{first}"), lines
+                return self.with_text("\n" * (first - 1) + text + "\n").labelled(f"line-{first}"), lines
             first = lines[-1]
         return super().part(line)
 

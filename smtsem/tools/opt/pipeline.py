@@ -36,8 +36,8 @@ class Pipeline(ABC):
     """The arguments that every run of the tool needs."""
     chip: str | None = None
     """The chip that the passes are run for, where the file does not say."""
-    focus: str = ""
-    """The function for which `source` has been cut down, if it has."""
+    labels: tuple[str, ...] = ()
+    """These go into the names of its texts, to tell them from those of other runs on the same file."""
 
     EXTENSION: ClassVar[str]
     CONTEXT: ClassVar[str]
@@ -95,12 +95,15 @@ class Pipeline(ABC):
     def with_text(self, text: str) -> Self:
         return replace(self, source=Source(self.source.name, text))
 
+    def labelled(self, label: str) -> Self:
+        return replace(self, labels=(*self.labels, label))
+
     def _run(self, *arguments: str) -> Output:
         return self.tool.run(self.source, [*self.context, *arguments])
 
     def _text(self, label: str, text: str) -> Source:
         stem = os.path.splitext(os.path.basename(self.source.name))[0].strip("<>")
-        labels = [re.sub(r"[^A-Za-z0-9_-]+", "-", each[:80]).strip("-") for each in (self.focus, label) if each]
+        labels = [re.sub(r"[^A-Za-z0-9_-]+", "-", each[:80]).strip("-") for each in (*self.labels, label)]
         return from_text(".".join([stem, *labels]) + self.EXTENSION, text)
 
     @cached_property

@@ -98,6 +98,8 @@ class Plan:
             pipeline = Pipeline.of(source, passes, self.tool, self.request.settings.chip, lanes)
             sizes.setdefault(pipeline, []).extend([size] if size else [])
         for pipeline, some in sizes.items():
+            pipeline = pipeline.labelled(f"run-{line}") if line else pipeline
+            pipeline = pipeline.labelled(f"lanes-{some[0]}") if len(sizes) > 1 else pipeline
             checkers = list(_checkers(pipeline, replace(self.request, lanes=tuple(some)), self.each_pass))
             if not checkers[0].defined:
                 if named:
