@@ -9,8 +9,6 @@ from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import words
 from smtsem.lowering import attributes
-from smtsem.lowering.attributes import WITH_ARGUMENTS as WITH_ARGUMENTS
-from smtsem.lowering.attributes import is_well_formed as is_well_formed
 
 if TYPE_CHECKING:
     from smtsem.frontends.llvm.frame import Frame

@@ -10,10 +10,10 @@ from smtsem.frontends.llvm import operations
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
 from smtsem.frontends.llvm.module import Module
-from smtsem.frontends.llvm.program import LOCAL_LINKAGES
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
+from smtsem.lowering.calls.outline import LOCAL_LINKAGES
 from smtsem.lowering.memory.variables import MAX_CONTENTS, Definition
 
 

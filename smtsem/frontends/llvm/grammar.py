@@ -10,6 +10,7 @@ from smtsem.frontends.llvm import attributes, literals, rules
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import Cursor, File, canonical, is_digits, unescape
 from smtsem.ir.types import F64, I1, I8, Float, Int, Pointer, Vector
+from smtsem.lowering.attributes import WITH_ARGUMENTS, is_well_formed
 
 _WIDE_FLOATS = ("fp128", "x86_fp80", "ppc_fp128")
 _SIMPLE_TYPES: dict[str, s.Type] = {
@@ -278,9 +279,9 @@ class Grammar(Cursor):
             type_, low = self.type(), self.integer()
             self.expect(",")
             attribute = s.Attribute(at, numbers=(low, self.integer()), type=type_)
-        elif self.token == "(" or name in attributes.WITH_ARGUMENTS:
+        elif self.token == "(" or name in WITH_ARGUMENTS:
             text = " ".join(self.skip_group().split())
-            if not attributes.is_well_formed(name, text):
+            if not is_well_formed(name, text):
                 raise self.file.error(f"malformed attribute {name}({text[:60]})", at)
             return s.Attribute(at, text)
         else:

@@ -12,8 +12,7 @@ from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.roots import ALLOCA, Roots
 from smtsem.ir.types import Pointer
 from smtsem.lowering import intrinsic_names
-from smtsem.lowering.calls.outline import LOCAL_LINKAGES as LOCAL_LINKAGES
-from smtsem.lowering.calls.outline import REPLACEABLE_LINKAGES as REPLACEABLE_LINKAGES
+from smtsem.lowering.calls.outline import REPLACEABLE_LINKAGES
 from smtsem.lowering.limits import MAX_CALL_DEPTH
 
 

@@ -12,10 +12,10 @@ from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm import target
 from smtsem.frontends.llvm.fingerprint import has_same_contents, is_unchanged
 from smtsem.frontends.llvm.module import Module
-from smtsem.frontends.llvm.program import LOCAL_LINKAGES
 from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.lowering import pairs
+from smtsem.lowering.calls.outline import LOCAL_LINKAGES
 from smtsem.lowering.limits import bounded_stack
 
 if TYPE_CHECKING:
