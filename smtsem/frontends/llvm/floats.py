@@ -34,7 +34,18 @@ def relax(f: Frame, instr: s.Instruction, op: str, args: Sequence[n.Value], exac
     items = instr.metadata.get("!fpmath", s.Node()).items
     # The bits of positive floats are ordered as their values are.
     tolerance = items[0].bits if items and isinstance(items[0], s.Operand) else 0
-    return f.pair.fast_math.relax(f.b, op, args, exact, instr.flags, f.side.is_source, tolerance)
+    flags = instr.flags
+    # Compilers of CUDA and HIP mark every sum. Within a routine that is taken by itself, only a product can fuse with one.
+    if f.pair.foreign == "source" and op in ("fadd", "fsub") and not _multiplies(f):
+        flags -= {"contract"}
+    return f.pair.fast_math.relax(f.b, op, args, exact, flags, f.side.is_source, tolerance)
+
+
+def _multiplies(f: Frame) -> bool:
+    return any(
+        instr.opcode in ("fmul", "fdiv") or (instr.call and "mul" in (instr.call.assembly or ("",))[0] + instr.callee)
+        for _, instr in f.program.instructions()
+    )
 
 
 def restrict(f: Frame, value: n.Value, flags: frozenset[str]) -> n.Value:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
@@ -40,15 +41,15 @@ class Pair:
     machine: Target
     dispatch: Dispatch
     fast_math: FastMath
-    target_is_foreign: bool = False
-    """A routine of another language takes the target's place, and `target` is the source again."""
+    foreign: Literal["source", "target"] | None = None
+    """The side whose place a routine of another language takes. Both programs are then the other side's."""
     assumptions: dict[str, None] = field(default_factory=dict)
     undefs: dict[ir.Scalar, set[str]] = field(default_factory=dict)
     """The keys of the source's undefs that are not matched yet."""
 
     @cached_property
     def claims(self) -> Claims:
-        return Claims(self.source, self.target, self.target_is_foreign)
+        return Claims(self.source, self.target, self.foreign == "target")
 
 
 @dataclass(eq=False)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from smtsem.errors import SmtsemError
 from smtsem.frontends.llvm import aliasing, hosting, lowering, target
@@ -42,7 +43,17 @@ def with_guest(host: Located, guest: Routine, guest_is_source: bool, settings: S
     if guest.launch:
         theirs = Target.of(NVPTX_TRIPLE, settings.chip or guest.chip)
         machine = machine.shared_with(replace(theirs, data_layout=machine.data_layout), guest.loc)
-    build = partial(_problem, host, host, machine, settings, lanes, "", guests={guest_is_source: guest})
+    build = partial(
+        _problem,
+        host,
+        host,
+        machine,
+        settings,
+        lanes,
+        "",
+        guest=guest,
+        foreign="source" if guest_is_source else "target",
+    )
     found = fastmath.attempt(build, against_itself=False)
     routines.doubt_spelling(found)
     return found
@@ -56,12 +67,12 @@ def _problem(
     lanes: int | None,
     doubt: str,
     tracking: fastmath.Tracking,
-    guests: Mapping[bool, Routine] = {},
+    guest: Routine | None = None,
+    foreign: Literal["source", "target"] | None = None,
 ) -> Problem:
-    """`guests` has the routine that stands for the source (True) or for the target (False), if one does."""
-    launch = (guests[True].launch if True in guests else None) or target.launch(*before)
+    """`guest` takes the place of the `foreign` side."""
     library = Library(settings, lanes, machine.chip)
-    dispatch = Dispatch(library, launch, settings.active)
+    dispatch = Dispatch(library, target.launch(*before), settings.active)
 
     def in_library(name: str) -> bool:
         return bool(settings.libraries) and pure.is_users(library, name)
@@ -83,12 +94,12 @@ def _problem(
             machine,
             dispatch,
             fastmath.FastMath(library, tracking),
-            target_is_foreign=False in guests,
+            foreign,
         )
         inputs = _inputs(before[1], dispatch.launch)
         source, result = (
-            routines.lower(guests[side.is_source], hosting.stage(pair, inputs), side.is_source)
-            if side.is_source in guests
+            routines.lower(guest, hosting.stage(pair, inputs), side.is_source)
+            if guest and side.is_source == (foreign == "source")
             else lowering.lower(side, inputs)
             for side in (
                 Side(pair, pair.source, True, old, aliasing.Typing(pair.source)),

@@ -33,7 +33,7 @@ def meanings(source: Source) -> dict[str, Meaning]:
 def _active(module: Module) -> Active | None:
     found = None
     for clause in (item for item in module.items if isinstance(item, s.Clause)):
-        word = clause.values[0].name if len(clause.values) == 1 and isinstance(clause.values[0], s.Name) else ""
+        word = clause.values[0].text if clause.values and isinstance(clause.values[0], s.Text) else ""
         if clause.keyword != "active" or word not in get_args(Active):
             hint = "give the chip, the wave size and variants on the command line"
             raise InputError(

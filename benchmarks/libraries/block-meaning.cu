@@ -1,0 +1,1 @@
+#include "block-meaning.h"
