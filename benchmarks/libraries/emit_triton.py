@@ -53,4 +53,5 @@ if __name__ == "__main__":
     for (kernel, pointer), chip, warps in itertools.product(kernels.items(), TARGETS, (1, 4)):
         source = ASTSource(kernel, {"x": pointer, "out": pointer})
         compiled = triton.compile(source, target=TARGETS[chip], options={"num_warps": warps})
-        (folder / f"{kernel.__name__}-{chip}-{warps}.ll").write_text(compiled.asm["llir"])
+        text = f"{compiled.asm['llir']}; The launch provides {compiled.metadata.shared} bytes of shared memory.\n"
+        (folder / f"{kernel.__name__}-{chip}-{warps}.ll").write_text(text)

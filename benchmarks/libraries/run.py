@@ -60,6 +60,10 @@ def triton_meaning(text: str, kernel: str, step: str) -> str:
     first = "nvvm.read.ptx.sreg.tid.x" if "nvptx" in text or "nvvm" in text else "amdgcn.workitem.id.x"
     lines = [f"%id = call i32 @llvm.{first}()", "%first = icmp eq i32 %id, 0", "br i1 %first, label %work, label %end"]
     lines.append("work:")
+    # Only the launch says how large dynamic shared memory is. A store to each end of it says so here.
+    size = int(re.findall(r"provides (\d+) bytes", text)[0])
+    for at in (0, size - 4) if size else ():
+        lines.append(f"store i32 0, ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @global_smem, i32 {at})")
     for k in range(128):
         lines += [
             f"%p{k} = getelementptr i32, ptr addrspace(1) %0, i32 {k}",

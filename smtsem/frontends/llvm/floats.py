@@ -35,7 +35,7 @@ def relax(f: Frame, instr: s.Instruction, op: str, args: Sequence[n.Value], exac
     # The bits of positive floats are ordered as their values are.
     tolerance = items[0].bits if items and isinstance(items[0], s.Operand) else 0
     flags = instr.flags
-    # Compilers of CUDA and HIP mark every sum. Within a routine that is taken by itself, only a product can fuse with one.
+    # CUDA and HIP mark every sum. In a routine that is taken by itself, a sum can fuse only with its own products.
     if f.pair.foreign == "source" and op in ("fadd", "fsub") and not _multiplies(f):
         flags -= {"contract"}
     return f.pair.fast_math.relax(f.b, op, args, exact, flags, f.side.is_source, tolerance)
