@@ -87,11 +87,15 @@ def _results(world: World, run: Run) -> Iterator[str]:
         yield from (f"{call} {event}, in {lane_list(lanes)}" for event, lanes in happened.items())
 
 
+_OBLIGATIONS = (names.shared("provenance "), names.shared("byte that rules out "))
+"""These unknowns only pick the obligation that fails, which the mismatch names."""
+
+
 def _shared(world: World) -> Iterator[str]:
     for name, table in sorted(world.tables.items()):
         for key, value in sorted(table.items()) if name.startswith(names.shared("")) else ():
             arguments = f"({', '.join(map(_number, key))})" if key else ""
-            if value:
+            if value and not name.startswith(_OBLIGATIONS):
                 yield f"the unknown '{name.removeprefix(names.shared(''))}'{arguments} is {_number(value)}"
 
 

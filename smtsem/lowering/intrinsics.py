@@ -16,9 +16,15 @@ from smtsem.lowering.attributes import Attribute, Interface
 from smtsem.lowering.calls import outline, reserved
 from smtsem.lowering.calls.scope import Scope
 from smtsem.lowering.launch import AXES
+from smtsem.lowering.memory import spaces
+from smtsem.lowering.memory.pointers import MAX_COPY
 from smtsem.lowering.speclang.library import Library
 
 _NOTHING = values.poison(ir.VOID)
+_SEGMENT_TESTS = {
+    **dict.fromkeys(("amdgcn.is.shared", "nvvm.isspacep.shared"), spaces.SHARED_SEGMENT),
+    **dict.fromkeys(("amdgcn.is.private", "nvvm.isspacep.local"), spaces.PRIVATE_SEGMENT),
+}
 _BUNDLE_ARITIES = {"noundef": (1,), "nonnull": (1,), "align": (2, 3), "dereferenceable": (2,)}
 
 
@@ -31,6 +37,8 @@ def classify(library: Library, name: str, declared: Interface | None) -> tuple[o
     stem = intrinsic_names.stem(name)
     if stem in intrinsic_names.TRAPS:
         return "unknown", outline.TRAP
+    if stem in _SEGMENT_TESTS:
+        return "builtin", Interface()
     if not stem:
         is_defined = name in reserved.IDS or pure.is_users(library, name[1:])
         return "builtin" if is_defined else "unknown", declared or Interface()
@@ -50,6 +58,10 @@ def lower(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> 
     if name in ("lifetime.start", "lifetime.end"):
         scope.memory.lifetime(b, pure.take(name, args[-1:], ir.Pointer)[0], alive=name.endswith("start"))
         return _NOTHING
+    if name in _SEGMENT_TESTS:
+        if [arg.type for arg in args] != [ir.Pointer()]:
+            raise pure.mismatch(name, args)
+        return scope.memory.is_in_segment(b, args[0], _SEGMENT_TESTS[name])
     if name == "ptrmask":
         return _mask(scope, *pure.take(name, args, ir.Pointer, ir.Int))
     if name == "assume":
@@ -117,13 +129,24 @@ def _mask(scope: Scope, pointer: n.Value, mask: n.Value) -> n.Value:
     return memory.gep(b, pointer, [(step.scalar, 1)])
 
 
+def _opaque_transfer(scope: Scope, name: str, dest: n.Value, source: n.Value, size: n.Value) -> n.Value:
+    """One of variable or large size is an observation that may change any memory. Both sides must make the same."""
+    b = scope.b
+    b.emit(n.Doubt(n.TRUE, f"a {name} of variable size or of more than {MAX_COPY} bytes is not followed byte by byte"))
+    scope.memory.escape(b, dest, effects=["written"])
+    scope.memory.escape(b, source, effects=["read"])
+    args = dest, source, values.resize(b, "zext", size, ir.Int(max(size.scalar.width, 64)))
+    b.emit(n.Observe(f"llvm.{name} to {dest.type} from {source.type}", args, (), False, True, True))
+    return _NOTHING
+
+
 def _transfer(scope: Scope, name: str, args: Sequence[n.Value]) -> n.Value:
     b, memory, fills = scope.b, scope.memory, name.startswith("memset")
     dest, source, size, volatile = pure.take(name, args, ir.Pointer, ir.Int if fills else ir.Pointer, ir.Int, ir.Int)
     if volatile.scalar != n.FALSE:
         raise Unsupported(f"a volatile {name}")
-    if not isinstance(size.scalar, n.Const) or size.scalar.bits is None:
-        raise Unsupported(f"a {name} of variable size")
+    if not isinstance(size.scalar, n.Const) or size.scalar.bits is None or size.scalar.bits > MAX_COPY:
+        return _opaque_transfer(scope, name, dest, source, size)
     aligns = [scope.call.argument(index).get("align", Attribute(numbers=(1,))).numbers[0] for index in (0, 1)]
     if not fills:
         memory.copy(b, dest, source, size.scalar.bits, aligns[0], aligns[1], may_overlap=name == "memmove")

@@ -154,7 +154,7 @@ def test_moving_an_access_across_a_relaxed_atomic_is_not_refuted():
     ("body", "extra", "reason"),
     [
         ("%a = alloca i8, i32 %n", "", "an alloca of variable size"),
-        ("call void @llvm.memset.p0.i32(ptr %p, i8 0, i32 %n, i1 false)", "", "a memset of variable size"),
+        ("call void @llvm.memset.p0.i32(ptr %p, i8 0, i32 %n, i1 true)", "", "a volatile memset"),
         ("store i16 0, ptr %p", 'target datalayout = "E"', "big-endian"),
         ("store i8 0, ptr @t", "@t = thread_local global i8 0", "thread-local"),
         ("store ptr @src, ptr %p", "", "the address of the function @src"),

@@ -10,7 +10,6 @@ from tests.support.cli import results
 AMDGPU, NVPTX, SPIRV = "amdgcn-amd-amdhsa", "nvptx64-nvidia-cuda", "spirv64-unknown-unknown"
 HEADER = """
 declare void @take(ptr)
-declare void @use(i32) memory(inaccessiblemem: readwrite)
 define internal i32 @twice(i32 %x) {
   %r = add i32 %x, %x
   ret i32 %r
@@ -40,6 +39,7 @@ MOVED = "%i = ptrtoint ptr %p to i64; %j = ptrtoint ptr %q to i64; %d = sub i64 
 TWO = "(ptr noundef %p, ptr noundef %q)"
 IF_EQUAL = "%c = icmp eq ptr %p, %q; br i1 %c, label %a, label %b; a:; {}; b:; ret i32 0"
 TO_FLAT = "%f = addrspacecast ptr3 %p to ptr"
+MEMSET = "call void @llvm.memset.p0.i64(ptr %p, i8 0, i64 %m, i1 false); ret void"
 UNDEF = "%a = xor i32 undef, 5"
 
 CASES = {
@@ -188,6 +188,47 @@ CASES = {
         "%v = load i32, ptr %p, !invariant.load !{}; %r = trunc i32 %v to i8; ret i8 %r",
         "%r = load i8, ptr %p, !invariant.load !{}; ret i8 %r",
     ),
+    "a global pointer is not shared": (
+        "proved",
+        AMDGPU,
+        "i1(ptr1 %p)",
+        "%f = addrspacecast ptr1 %p to ptr; %r = call i1 @llvm.amdgcn.is.shared(ptr %f); ret i1 %r",
+        "ret i1 false",
+    ),
+    "a generic pointer may be private": (
+        "refuted",
+        AMDGPU,
+        "i1(ptr %p)",
+        "%r = call i1 @llvm.amdgcn.is.private(ptr %p); ret i1 %r",
+        "ret i1 false",
+    ),
+    "a memset of variable size is kept": (
+        "proved",
+        NVPTX,
+        "void(ptr %p, i64 %n)",
+        f"%m = add i64 %n, %n; {MEMSET}",
+        f"%m = shl i64 %n, 1; {MEMSET}",
+    ),
+    "a memset of variable size grows": (
+        "unknown",
+        NVPTX,
+        "void(ptr %p, i64 %n)",
+        f"%m = add i64 %n, %n; {MEMSET}",
+        f"%m = shl i64 %n, 2; {MEMSET}",
+    ),
+    "the last of two stored pointers counts": (
+        "unknown",
+        NVPTX,
+        "void(ptr noundef %p, ptr noundef %q, ptr1 %o)",
+        f"{MOVED}; store ptr %q, ptr1 %o; store ptr %m, ptr1 %o; ret void",
+        "store ptr %q, ptr1 %o; ret void",
+    ),
+    "noalias memory is read through an equal pointer": (
+        "unknown",
+        NVPTX,
+        "i32(ptr noalias %p, ptr align 4 dereferenceable(4) %q)",
+        *(IF_EQUAL.format(f"%v = load i32, ptr {name}; store i32 0, ptr %p; ret i32 %v") for name in ("%p", "%q")),
+    ),
     "an undef is reused in a callee": (
         "unknown",
         NVPTX,
@@ -264,4 +305,34 @@ def test_only_a_final_constant_folds(linkage, verdict, write):
     load = "%v = load i16, ptr getelementptr (i8, ptr @c, i64 4); ret i16 %v"
     text = module(NVPTX, "i16()", load, "ret i16 7") + f"@c = {linkage} constant {{i32, i16}} {{i32 1, i16 7}}\n"
     (result,) = results("check", write("pair", text), "--brief", "--lanes", 1)
+    assert result["verdict"] == verdict, result["reason"]
+
+
+SCOPES = """
+!0 = !{!1}
+!1 = distinct !{!1, !2, !"copy: %to"}
+!2 = distinct !{!2, !"copy"}
+define internal void @copy(ptr NOALIAS %to, ptr %from) {
+  %v = load i32, ptr %from
+  store i32 %v, ptr %to
+  ret void
+}
+"""
+
+
+@pytest.mark.parametrize(("attribute", "verdict"), [("noalias", "proved"), ("", "unknown")])
+def test_scopes_come_from_inlining_a_noalias_parameter(attribute, verdict):
+    inlined = "%v = load i32, ptr %q, !noalias !0; store i32 %v, ptr %p, !alias.scope !0; ret void"
+    text = module(NVPTX, f"void{TWO}", "call void @copy(ptr %p, ptr %q); ret void", inlined)
+    (result,) = results("check", "-", "--brief", "--lanes", 1, stdin=text + SCOPES.replace("NOALIAS", attribute))
+    assert result["verdict"] == verdict, result["reason"]
+
+
+@pytest.mark.parametrize(("store_first", "verdict"), [(False, "proved"), (True, "unknown")])
+def test_noclobber_holds_until_a_store(store_first, verdict):
+    steps = ["%v = load i32, ptr1 %p{}", "store i32 1, ptr1 %q"]
+    body = "; ".join([*(reversed(steps) if store_first else steps), "store i32 %v, ptr1 %q; ret void"])
+    sides = body.format(""), body.format(", !amdgpu.noclobber !{}")
+    text = module(AMDGPU, "amdgpu_kernel void(ptr1 %p, ptr1 %q)", *sides)
+    (result,) = results("check", "-", "--brief", "--lanes", 1, stdin=text)
     assert result["verdict"] == verdict, result["reason"]

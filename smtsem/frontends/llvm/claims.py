@@ -150,7 +150,8 @@ def _may_write_global_memory(program: Program, access: _Access) -> bool:
     """A barrier or a fence only orders the stores of other waves, which run the same code."""
     if access.pointer is None:
         instr = access.instr
-        return bool(instr.call) and not intrinsic_names.stem(instr.callee) and not program.definition(instr)
+        stem = intrinsic_names.stem(instr.callee)
+        return bool(instr.call) and (stem in intrinsic_names.TRANSFERS or not (stem or program.definition(instr)))
     return access.writes and access.pointer.type not in _AMDGPU_SHARED_OR_PRIVATE
 
 
@@ -171,6 +172,9 @@ class _Reader:
             stem = intrinsic_names.stem(instr.callee)
             if instr.opcode == "fence" or (instr.call and (not stem or intrinsic_names.is_observed(stem))):
                 yield self._access(function, instr, None, True)
+            elif instr.call and pointers and instr.operands[2:] and instr.operands[2].kind not in ("bits", "zero"):
+                yield self._access(function, instr, None, True)  # A memcpy of variable size has no known bytes.
+                continue
             for pointer, kind in pointers:
                 yield self._access(function, instr, pointer, kind == "write")
 

@@ -131,6 +131,17 @@ def _into_window(b: Builder, spaces: AddressSpaces, pointer: Address, space: int
     return b.op("select", 64, is_lost, POISON, flat)
 
 
+def is_in_segment(b: Builder, spaces: AddressSpaces, pointer: Address, segment: int) -> n.Operand:
+    """The hardware goes by the address and LLVM's folds go by the object. They agree unless the address has strayed."""
+    wanted, home = n.Const(8, segment), objects.segment(b, spaces, pointer)
+    is_settled = either(b, objects.is_alloca(b, pointer.origin), spaces.is_global(b, pointer.origin))
+    found = b.op("select", 8, is_settled, home, spaces.segment_at(b, pointer.flat))
+    strays = unless_poison(b, pointer.flat, b.op("ne", 1, found, home))
+    doubt(b, strays, "the address space of a pointer that has left its object's")
+    is_poison = b.op("is_poison", 1, pointer.flat)
+    return b.op("select", 1, is_poison, n.Const(1, None), b.op("eq", 1, found, wanted))
+
+
 def compare(
     b: Builder, spaces: AddressSpaces, predicate: str, p: Address, q: Address, space: int, flags: Collection[str]
 ) -> n.Operand:
@@ -157,8 +168,8 @@ def compare(
     else:
         unsigned = n.Const(1, int(predicate[0] == "u" and not flags))
         settled = all_of(b, unsigned, same, inside(p, 0), inside(q, 0))
-        flats = (n.Value(Int(64), (side.flat,)) for side in (p, q))
-        answer = b.op("select", 1, private, values.icmp(b, predicate, *flats).scalar, result)
+        left, right = (n.Value(Int(64), (side.flat,)) for side in (p, q))
+        answer = b.op("select", 1, private, values.icmp(b, predicate, left, right).scalar, result)
     unsettled = unless_poison(b, result, all_of(b, private, negate(b, settled)))
     decline(b, unsettled, "a comparison that depends on the address of an alloca")
     return answer

@@ -233,6 +233,14 @@ class Pointers:
 
         return _each(I1, lambda *parts: defer(b, lower, parts, [1]), p, q)
 
+    def is_in_segment(self, b: Builder, pointer: n.Value, segment: int) -> n.Value:
+        """Whether a generic pointer is to shared or private memory, say."""
+        self._frame(b)
+        found = defer(
+            b, lambda *args: [addressing.is_in_segment(b, self.spaces, Address(*args), segment)], pointer.parts, [1]
+        )
+        return n.Value(I1, tuple(found))
+
     # Accesses
 
     def _check(self, b: Builder, pointer: n.Value, size: int, align: int, writes: bool) -> None:
