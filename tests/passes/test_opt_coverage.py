@@ -171,6 +171,17 @@ def test_dumps_that_would_take_too_long_are_not_asked_for(tmp_path):
 
 
 @needs("mlir-opt-22")
+def test_blame_works_on_the_one_function_in_mlir(tmp_path):
+    others = "".join(BROADCASTS.replace("@f", f"@g{n}") for n in range(30))
+    done = run(
+        others + BROADCASTS, "func.func(sccp,cse,convert-scf-to-cf)", "--lanes=32", "--only=f", "--save", tmp_path
+    )
+    assert [result["pass"] for result in done.json["results"]] == ["cse"]
+    (dump,) = tmp_path.glob("*-cse.mlir")
+    assert dump.read_text().count("func.func") == 1
+
+
+@needs("mlir-opt-22")
 def test_blame_follows_a_function_through_a_split_file():
     harmless = "func.func @f(%x: i32, %c: i1) -> i32 {\n  %0 = arith.constant 0 : i32\n  return %x : i32\n}\n"
     done = run("// -----\n".join([harmless, BROADCASTS, harmless]), "sccp,cse,convert-scf-to-cf", "--lanes", 32)
