@@ -83,19 +83,18 @@ def function(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) 
     """A `builtin` callee that is no intrinsic: an op of the user's, or one of the ids of ROCm's device library."""
     if pure.is_users(scope.library, name[1:]):
         return scope.library.call(scope.b, name[1:], args, result)
-    b, is_lane = scope.b, name == "@__ockl_lane_u32"
+    b, is_lane = scope.b, name not in reserved.POSITIONS
     if ([arg.type for arg in args], result) != (([], ir.I32) if is_lane else ([ir.I32], ir.I64)):
         raise Unsupported(f"{name} with a type that is not the device library's")
     if is_lane:
         b.emit(n.Position(lane := n.Var(32), "lane"))
         return n.Value(ir.I32, (lane,))
-    # ockl's workitem.cl switches on the axis, and gives 0 for any but the three.
-    found = values.constant(ir.I32, 0)
+    what, otherwise = reserved.POSITIONS[name]
+    found = values.constant(ir.I32, otherwise)
     for number, axis in enumerate(AXES):
         asked = values.icmp(b, "eq", args[0], values.constant(ir.I32, number))
         if asked.scalar != n.FALSE:
-            position = scope.dispatch.position(b, "local_id" if name.endswith("local_id") else "id", axis)
-            found = values.select(b, asked, position, found)
+            found = values.select(b, asked, scope.dispatch.position(b, what, axis), found)
     return values.resize(b, "zext", found, ir.I64)
 
 

@@ -42,6 +42,14 @@ def test_the_ids_of_the_device_library(function, intrinsic):
     assert_verdicts("i32 @()", call.format(3), {"ret i32 0": "proved"}, extra, lanes=32)
 
 
+@pytest.mark.parametrize(("index", "size"), [("local_id", "local_size"), ("group_id", "num_groups")])
+def test_an_id_of_the_device_library_is_below_its_size(index, size):
+    body = f"%i = call i64 @__ockl_get_{index}(i32 1) | %n = call i64 @__ockl_get_{size}(i32 {{}})"
+    body += " | %r = icmp ult i64 %i, %n | ret i1 %r"
+    extra = f"{AMDGPU} | declare i64 @__ockl_get_{index}(i32) | declare i64 @__ockl_get_{size}(i32)"
+    assert_verdicts("i1 @()", "ret i1 true", {body.format(1): "proved", body.format(0): "refuted"}, extra, lanes=32)
+
+
 class TestIntrinsics:
     EXTRA = """declare i32 @llvm.amdgcn.lerp(i32, i32, i32) nocallback nounwind speculatable willreturn memory(none)
         declare void @llvm.amdgcn.s.sendmsg(i32, i32) nocallback nounwind willreturn

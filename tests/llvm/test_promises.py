@@ -240,6 +240,10 @@ class TestLanes:
         header, body = "void @(ptr inreg %p)", f"%r = {instruction} | ret void"
         assert_verdicts(header, body, {f"{header} nosync => {body}": verdict}, lanes=32)
 
+    def test_a_source_that_reads_an_id_that_it_says_is_unused_is_not_refuted(self):
+        body = "%r = call i32 @llvm.amdgcn.workitem.id.y() | ret i32 %r"
+        assert_verdicts('i32 @() "amdgpu-no-workitem-id-y"', body, {"ret i32 0": "unknown"}, AMDGPU, lanes=32)
+
     @pytest.mark.parametrize(("offset", "verdict"), [(80, "unsupported: amdgpu-no-hostcall-ptr"), (88, "proved")])
     def test_an_implicit_argument_that_is_said_to_be_unused(self, offset, verdict):
         body = f"""%a = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from smtsem.lowering.intrinsic_names import ELEMENTARY
+from smtsem.lowering.launch import Position
 
 _MATH = (
     "(a?(sin|cos|tan)h?|atan2|sincos|(sin|cos)pi|exp(2|10|m1)?|log(2|10|1p|b)?|ilogb|pow|r?sqrt|cbrt|hypot|erfc?"
@@ -48,8 +49,15 @@ _RENAMED = {"fmin": "minimumnum", "fmax": "maximumnum", "fmod": "frem"}
 _LOWERED = "|".join((*ELEMENTARY, "atan2", "pow", "rsqrt", "erf", "sqrt", "fabs", "floor", "ceil", "fma", *_RENAMED))
 _DEVICE_MATH = rf"@__nv_({_LOWERED})f?|@__ocml_({_LOWERED})_f(?:16|32|64)"
 
-IDS = ("@__ockl_get_local_id", "@__ockl_get_group_id", "@__ockl_lane_u32")
-"""Those that `intrinsics.device_id` defines."""
+POSITIONS: dict[str, tuple[Position, int]] = {
+    "@__ockl_get_local_id": ("local_id", 0),
+    "@__ockl_get_local_size": ("size", 1),
+    "@__ockl_get_group_id": ("id", 0),
+    "@__ockl_get_num_groups": ("count", 1),
+}
+"""Each takes an axis. ockl's workitem.cl gives this number for any but the three."""
+IDS = (*POSITIONS, "@__ockl_lane_u32")
+"""Those that `intrinsics.function` defines."""
 
 
 def _base_name(name: str) -> str:

@@ -145,7 +145,7 @@ class Scope:
             context |= attributes.transitive(step.call.site.function)
         for promise in sorted(context & (step.breaks | step.may_break)):
             why = _BROKEN_BY.get(promise, f"{promise} on code that needs what it says is unused")
-            if self.is_source and promise in step.breaks:
+            if self.is_source and (promise in step.breaks or promise.startswith('"amdgpu-no-')):
                 self.doubt(why)
             elif not self.is_source and promise not in self.calls.tolerated:
                 breaches.append(Breach(why, promise in step.breaks))
