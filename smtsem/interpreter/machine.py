@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, groupby
 from typing import Any, cast
 
 from smtsem.interpreter import floats, folds, trees
@@ -25,8 +25,8 @@ FUEL = 300_000
 LISTED = 256
 """The most values that are ever tried for one choice."""
 
-Terms = tuple[Sequence[Bits], Sequence[Bits]]
-"""The `where` and the `value` of a fold, for each k."""
+Terms = tuple[range, Sequence[Bits], Sequence[Bits]]
+"""Some k, and the `where` and the `value` of a fold for each."""
 
 
 class Machine(Control):
@@ -197,13 +197,18 @@ class Machine(Control):
         return self.get(instr.where), 0 if instr.op == "first" else self.get(instr.value)
 
     def _terms_by_k(self, instr: n.Fold, plan: folds.Plan) -> list[tuple[Sequence[int], Terms]]:
-        counts = self.mask if plan.over_active else -1
+        if size := instr.group:  # The groups run side by side, each on its own k.
+            firsts = [lane - lane % size for lane in range(self.lanes)]
+            terms = [self.term(instr, plan.each, [first + k for first in firsts]) for k in range(size)]
+            rows = [list(zip(*[spread(x, self.lanes) for x in row], strict=True)) for row in zip(*terms, strict=True)]
+            return [((k,), (range(firsts[k], firsts[k] + size), rows[0][k], rows[1][k])) for k in members(self.mask)]
+        counts, ks = self.mask if plan.over_active else -1, range(self.lanes)
         terms = [self.term(instr, plan.each, k) if counts >> k & 1 else (0, 0) for k in range(self.lanes)]
         wheres, values = zip(*terms, strict=True)
         if not any(isinstance(x, list) for x in wheres + values):
-            return [(members(self.mask), (wheres, values))]
+            return [(members(self.mask), (ks, wheres, values))]
         by_lane = [list(zip(*[spread(x, self.lanes) for x in row], strict=True)) for row in (wheres, values)]
-        return [((lane,), (by_lane[0][lane], by_lane[1][lane])) for lane in members(self.mask)]
+        return [((lane,), (ks, by_lane[0][lane], by_lane[1][lane])) for lane in members(self.mask)]
 
     def _terms_by_lane(self, instr: n.Fold, plan: folds.Transposed) -> list[tuple[Sequence[int], Terms]]:
         env = self.frame.env
@@ -213,20 +218,23 @@ class Machine(Control):
         for lane in members(self.mask) if own else ():
             alike.setdefault(tuple([value[lane] for value in own.values()]), []).append(lane)
         groups: list[tuple[Sequence[int], Terms]] = []
+        size = instr.group or self.lanes
         for row, lanes in alike.items():
             env.update(zip(own, row, strict=True))
-            wheres, values = self.term(instr, plan.body, self.numbers)
-            groups.append((lanes, (spread(wheres, self.lanes), spread(values, self.lanes))))
+            wheres, values = (spread(x, self.lanes) for x in self.term(instr, plan.body, self.numbers))
+            for first, near in groupby(lanes, lambda lane: lane - lane % size):
+                part = slice(first, first + size)
+                groups.append((list(near), (range(self.lanes)[part], wheres[part], values[part])))
         env.update(own)
         return groups
 
     def _counted(self, instr: n.Fold, terms: Terms) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
         """The k that count and their values, or None if the result is poison."""
-        wheres, values = terms
+        ks, wheres, values = terms
         counted = tuple(compress(values, wheres))
         if None in wheres or None in counted:
             return None
-        return tuple(compress(range(self.lanes), wheres)), cast(tuple[int, ...], counted)
+        return tuple(compress(ks, wheres)), cast(tuple[int, ...], counted)
 
     def _float_fold(
         self, instr: n.Fold, f: Float, groups: list[tuple[Sequence[int], Terms]], results: list[Bits]

@@ -185,6 +185,8 @@ class Fold(Instr):
     where: Operand
     value: Operand
     format: Float | None = None
+    group: int | None = None
+    """If set, the lanes form groups of this size, and only the k of the own group count."""
 
 
 @dataclass(slots=True, eq=False)

@@ -46,7 +46,9 @@ class Sweeper:
         self._misses = 0
 
     def _takes_part(self, value: Val) -> bool:
-        return value.bits.op != "const" and value.bits.free <= 1 and self.prover.session.allows("cut-points")
+        session = self.prover.session
+        is_off = session.problem.verifies or not session.allows("cut-points")  # A mirror has the same terms already.
+        return value.bits.op != "const" and value.bits.free <= 1 and not is_off
 
     def note(self, value: Val) -> None:
         """Records a value of the target."""

@@ -73,6 +73,7 @@ class Portfolio:
         size = self.context.problem.lanes
         self.lane_work = _work_for_normal_forms(self.terms) if size else set()
         self.by_lane_first = bool(size and (size <= max(FEW_LANES) or self.lane_work)) and len(self.terms) < LARGE
+        self.by_lane_first &= not self.context.problem.verifies  # A fault takes few lanes, and no normal forms.
 
     def without_solver(self) -> Tactic | None:
         """A proof by the term graph alone."""

@@ -119,6 +119,9 @@ def _fold(x: Executor, instr: n.Fold) -> Val:
     x.execute(instr.body)
     x.folds -= 1
     where, bad_where = x.get(instr.where)
+    if instr.group:
+        is_near = g.eq(*[g.op("udiv", g.lane(variable), g.const(32, instr.group)) for variable in (0, k)])
+        where, bad_where = g.and_(is_near, where), g.and_(is_near, bad_where)
     if op == "first":
         return Val(g.fold(op, where, k), _some_lane(x, bad_where, k))
     value, bad_value = x.get(instr.value)

@@ -185,7 +185,10 @@ class Variables:
         if problem.precondition:
             b.call(problem.precondition, params)
         b.end(n.Return(()))
-        placed = [MemoryObject(v.name, objects.default_start(v.base), v.definition.size) for v in self._known.values()]
+        placed = [
+            MemoryObject(v.name, objects.default_start(v.base), v.definition.size, v.origin.bits or 0)
+            for v in self._known.values()
+        ]
         return replace(problem, precondition=b.finish(VOID), variables=tuple(placed))
 
 

@@ -8,26 +8,28 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from functools import cache
 
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.editing import Patch
 from smtsem.ir.integers import DIVISIONS
-from smtsem.lowering.workgroup.rewriting import address_inputs, substituted
+from smtsem.lowering.workgroup.rewriting import Rewriter, address_inputs, substituted
+from smtsem.lowering.workgroup.widening import ABOUT_THE_LAUNCH
 
 
-def close_forms(root: n.Function) -> None:
-    """Edits the function and those that it calls in place."""
+def in_closed_form(original: n.Function) -> n.Function:
+    root = Rewriter().copy(original)
     callees = (instr.function for instr in flow.walk(flow.instructions(root.body)) if isinstance(instr, n.Call))
     for function in dict.fromkeys([root, *callees]):
         for loop in () if function.library else flow.loops(function.body):
             _Loop(function, loop).close()
+    return root
 
 
-@cache
 def _is_pure(instr: n.Instr) -> bool:
     """Whether it gives the same results whenever it runs on the same operands, and has no effect."""
+    if isinstance(instr, n.Call) and instr.function.name in ABOUT_THE_LAUNCH:
+        return True
     if isinstance(instr, n.Call):
         inside = flow.instructions(instr.function.body)
         return all(_is_pure(each) or isinstance(each, n.Jump | n.Return | n.Note) for each in inside)
@@ -86,7 +88,8 @@ class _Loop:
         instr = self.writer[operand]
         fresh: dict[n.Var, n.Operand] = {var: n.Var(var.width) for var in flow.results(instr)}
         given = {each: self._recomputed(each) for each in flow.operands(instr) if isinstance(each, n.Var)}
-        self.b.emit(substituted(instr, fresh | given))
+        copy = substituted(instr, fresh | given)
+        self.b.emit(replace(copy, flags=frozenset()) if isinstance(copy, n.Op) else copy)
         return fresh[operand]
 
     def _rewrite(self, var: n.Var, step: n.Operand) -> None:

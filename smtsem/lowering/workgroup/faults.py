@@ -7,7 +7,7 @@ Arithmetic wraps, as it does on the hardware, and whatever else LLVM leaves unde
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 from smtsem.errors import Unsupported
 from smtsem.ir import flow
@@ -215,7 +215,7 @@ class Faults(Placing):
         return n.Edge(edge.target, tuple((var, self._garbage(value)) for var, value in edge.moves))
 
 
-@cache
+@lru_cache(maxsize=256)
 def _crosses_lanes(function: n.Function) -> bool:
     """Whether it is an operation of the library that looks at other lanes."""
     instrs = flow.walk(flow.instructions(function.body))

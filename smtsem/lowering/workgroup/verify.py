@@ -16,7 +16,7 @@ from smtsem.ir.memory import PUBLIC, RESTRICTED
 from smtsem.ir.problem import Problem, Sharing
 from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup import buffers
-from smtsem.lowering.workgroup.counters import close_forms
+from smtsem.lowering.workgroup.counters import in_closed_form
 from smtsem.lowering.workgroup.faults import Faults
 from smtsem.lowering.workgroup.widening import widened
 
@@ -25,7 +25,7 @@ _INDICES = "signed arithmetic on indices does not overflow"
 
 def verification(problem: Problem, side: str) -> Problem:
     """The problem that is proved if that side of `problem`, "source" or "target", has no fault."""
-    function, checked = problem.source if side == "source" else problem.target, Faults(checked=True)
+    function, checked = in_closed_form(problem.source if side == "source" else problem.target), Faults(checked=True)
     everything = PUBLIC | RESTRICTED
     problem = buffers.placed(replace(problem, source=function, target=function), Faults(checked=False), checked)
     problem = replace(
@@ -38,8 +38,6 @@ def verification(problem: Problem, side: str) -> Problem:
     )
     if function.kernel:
         problem = _whole_workgroup(problem, function)
-    for each in (problem.source, problem.target):
-        close_forms(each)
     return problem
 
 

@@ -23,7 +23,7 @@ from smtsem.lowering.memory import escapes
 from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup.rewriting import Rewriter, instance
 
-_TRUE_BY_CONSTRUCTION = ("workgroup.launch", "workgroup.start")
+ABOUT_THE_LAUNCH = ("workgroup.launch", "workgroup.start")
 """The operations of library/workgroup.spec that relate the entry mask to the wave's place in its workgroup."""
 _NO_LANE = n.Const(32, 2**32 - 1)
 
@@ -67,7 +67,7 @@ class Widening(Rewriter):
         """Whether the last observation was a barrier, so that its `Sync` is the whole workgroup's."""
 
     def enters(self, callee: n.Function) -> bool:
-        return callee.name not in _TRUE_BY_CONSTRUCTION
+        return callee.name not in ABOUT_THE_LAUNCH
 
     def _item(self) -> n.Operand:
         self.b.emit(n.Position(item := n.Var(32), "lane"))
@@ -130,13 +130,13 @@ class Widening(Rewriter):
         if fold.op == "gather" or (self._items % self.wave and not fold.format):
             self._unroll(fold)
             return
-        own_wave, item, found = self._wave_of(self._item()), n.Var(32), n.Var(width)
+        item, found = n.Var(32), n.Var(width)
         self._wide[fold.index] = item
         with b.nested() as body:
             self.assign(fold.index, self._lane_of(item))
             self.sequence(fold.body)
-            where = b.op("select", 1, b.op("eq", 1, self._wave_of(item), own_wave), fold.where, n.FALSE)
-        b.emit(replace(fold, dest=found, index=item, body=tuple(body), where=where))
+        group = self.wave if self._items > self.wave else None
+        b.emit(replace(fold, dest=found, index=item, body=tuple(body), group=group))
         if fold.op == "first":
             exists = b.op("ult", 1, found, _i32(self._items))
             self.assign(fold.dest, b.op("select", 32, exists, self._lane_of(found), _i32(self.wave)))

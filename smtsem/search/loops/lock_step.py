@@ -142,6 +142,8 @@ class _Attempt:
                     Definition(var, Val(move(entry[var].bits, trips), entry[var].poison))
                     for move in (partial(g.op, "add"), g.sub)
                 ]
+            if var in theirs.state:  # The source is a copy of the target.
+                guesses = [Definition(var, theirs.state[var])]
             definitions = [guess for guess in guesses if self._holds(None, guess)]
             yield from definitions
             # Two variables of the target that both stand for one of the source are often, but not always, equal.
