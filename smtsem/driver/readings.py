@@ -53,7 +53,7 @@ def disagreement(
 
 
 def reason(readings: Sequence[UnderReading]) -> str:
-    lines = [f"the sources disagree on {' and '.join(readings[0].variants)}, and the verdict depends on the reading:"]
+    lines = [f"the sources disagree on {' and '.join(readings[0].variants)}, and the verdict depends on the reading"]
     for each in readings:
         options = " ".join(f"--variant {op}={name}" for op, name in each.variants.items())
         lines.append(f"  {each.verdict} with {options}")

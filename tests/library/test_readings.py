@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.cli import results, smtsem, verdicts
+from tests.support.cli import ROOT, results, smtsem, verdicts
 
 
 def transform(source, target, inputs="x: i32", settings="lanes 32"):
@@ -108,3 +108,11 @@ def test_nvidia_may_give_any_nan(chip, verdict):
     assert verdicts(transform("trunc(0, i16)", payload, FLOATS, settings)) == [verdict]
     assert verdicts(transform("a * b + a", "a + b * a", FLOATS, settings)) == ["proved"]
     assert verdicts(transform("fneg(a * b)", "fneg(a) * b", FLOATS, settings)) == ["proved"]
+
+
+@pytest.mark.parametrize(
+    ("capabilities", "verdict"), [("Shader", "refuted"), ("Kernel", "proved"), ("Int64", "unknown")]
+)
+def test_a_module_settles_the_reading_of_srem(capabilities, verdict):
+    text = (ROOT / "tests/cases/soundness/srem-negative.mlir").read_text()
+    assert verdicts(text.replace("[Shader]", f"[{capabilities}]").replace("api=Vulkan, ", "")) == [verdict]

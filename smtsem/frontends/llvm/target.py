@@ -7,7 +7,8 @@ from math import prod
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import is_digits
 from smtsem.frontends.llvm.module import Module
-from smtsem.lowering.launch import MAX_ITEMS, Launch
+from smtsem.ir.problem import MAX_ITEMS
+from smtsem.lowering.launch import Launch
 from smtsem.lowering.target import NVPTX_TRIPLE, Target, gpu_named, wave_size_feature
 
 _KERNELS = ("amdgpu_kernel", "ptx_kernel", "spir_kernel")

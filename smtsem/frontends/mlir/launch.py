@@ -11,8 +11,9 @@ from smtsem.frontends.mlir.operation import Tagged
 from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import Symbol
 from smtsem.frontends.mlir.target import execution_mode
+from smtsem.ir.problem import MAX_ITEMS
 from smtsem.lowering.attributes import OF_THE_LAUNCH
-from smtsem.lowering.launch import MAX_ITEMS, UNKNOWN, Launch
+from smtsem.lowering.launch import UNKNOWN, Launch
 
 _KERNEL = ("gpu.kernel", "rocdl.kernel", "nvvm.kernel")
 _BLOCK = (
