@@ -21,20 +21,34 @@ MAX_OBJECTS = 1 << 12
 MAX_ALLOCA = 1 << 19
 
 EXTENTS = ("object's start", "object's end")
-PLACES = ("address of variable", "object may take in null", "object is read-only", "position of the windows")
+PLACES = (
+    "address of variable",
+    "object may take in null",
+    "object is read-only",
+    "position of the windows",
+    "object's floor",
+    "object's ceiling",
+)
 """The shared unknowns that describe objects. When all are zero, objects are huge and writable, and variables apart."""
 
 FREED = 1 << 7
 """Is set in the base of an alloca whose function has returned."""
+_LOWEST, _HIGHEST = word(1 << 63), word((1 << 63) - 1)
 
 
 class Extent(NamedTuple):
-    """If it `exists`, an object runs from `low` up to `high`, which are signed offsets from `start`."""
+    """If it `exists`, an object runs from `low` up to `high`, which are signed offsets from `start`.
+
+    Those two keep it from wrapping, and take in `start`. An argument may also lie outside its object, so `floor` and
+    `ceiling` may cut the object shorter still. A solver does better with two pairs of bounds than with one.
+    """
 
     start: n.Operand
     low: n.Operand
     high: n.Operand
     exists: n.Operand = n.TRUE
+    floor: n.Operand = _LOWEST
+    ceiling: n.Operand = _HIGHEST
 
 
 def is_alloca(b: Builder, origin: n.Operand) -> n.Operand:
@@ -101,26 +115,25 @@ def _unsized_extent(b: Builder, spaces: AddressSpaces, pointer: Address, space: 
     last = b.op("select", 64, in_window, word((1 << 32) - 1), word(-1))
     is_variable = negate(b, has_any(b, pointer.origin, origins.TAG | origins.ESCAPED))
 
-    def bound(name: str, room: n.Operand) -> tuple[n.Operand, n.Operand]:
-        """A distance from the base, and whether the base lies that far outside the object."""
+    def reach(name: str, room: n.Operand) -> n.Operand:
         wanted = b.op("and", 64, b.op("xor", 64, shared(b, name, 64, base, tag), word(-1)), largest)
-        outside = both(b, negate(b, is_variable), shared(b, f"{name} is on the far side", 1, base, tag))
-        return b.op("umin", 64, wanted, b.op("and", 64, room, last)), outside
+        return b.op("umin", 64, wanted, b.op("and", 64, room, last))
 
-    def signed(distance: n.Operand, negative: n.Operand) -> n.Operand:
-        return b.op("select", 64, negative, b.op("sub", 64, word(0), distance), distance)
+    def cut(name: str, none: n.Const) -> n.Operand:
+        return b.op("select", 64, is_variable, none, b.op("xor", 64, shared(b, name, 64, base, tag), none))
 
     avoids_null = negate(b, b.op("or", 1, in_window, shared(b, "object may take in null", 1, base, tag)))
     at_null = b.op("eq", 1, base, word(0))
     below = b.op("select", 64, all_of(b, avoids_null, negate(b, at_null)), plus(b, base, -1), base)
     above = b.op("select", 64, all_of(b, avoids_null, at_null), word(0), b.op("xor", 64, base, word(-1)))
-    (before, starts_later), (after, ends_earlier) = bound("object's start", below), bound("object's end", above)
+    before, after = reach("object's start", below), reach("object's end", above)
     exists: n.Operand = n.TRUE
     if spaces.kind(space) is Kind.GENERIC:
         exists = either(b, avoids_null, b.op("ne", 1, before, base))
     elif spaces.segment(space) and not spaces.is_narrow(space):
         exists = b.op("eq", 1, home, n.Const(8, spaces.segment(space)))
-    return Extent(base, signed(before, negate(b, starts_later)), signed(after, ends_earlier), exists)
+    floor, ceiling = cut("object's floor", _LOWEST), cut("object's ceiling", _HIGHEST)
+    return Extent(base, b.op("sub", 64, word(0), before), after, exists, floor, ceiling)
 
 
 def extent(b: Builder, spaces: AddressSpaces, pointer: Address, space: int) -> Extent:
@@ -140,7 +153,9 @@ def extent(b: Builder, spaces: AddressSpaces, pointer: Address, space: int) -> E
 def within(b: Builder, bounds: Extent, flat: n.Operand, size: int = 0) -> n.Operand:
     """Whether `size` bytes at `flat` lie in the object. With no size, the address just past its end counts."""
     offset = word(0) if flat is bounds.start else b.op("sub", 64, flat, bounds.start)
-    ends = b.op("sle", 1, bounds.low, offset), b.op("sle", 1, offset, plus(b, bounds.high, -size))
+    ends = [b.op("sle", 1, bounds.low, offset), b.op("sle", 1, offset, plus(b, bounds.high, -size))]
+    if bounds.floor != _LOWEST:
+        ends += b.op("sle", 1, bounds.floor, offset), b.op("sle", 1, plus(b, offset, size), bounds.ceiling)
     return all_of(b, *ends, bounds.exists)
 
 
