@@ -104,9 +104,7 @@ def test_mlir():
 
 
 def test_an_unsupported_function_is_named():
-    done = smtsem(
-        "uniformity", "-", "--lanes", 4, stdin='define void @f() {\n  call void asm "", ""()\n  ret void\n}\n'
-    )
+    done = smtsem("uniformity", "-", "--lanes", 4, stdin="define void @f(fp128 %x) {\n  ret void\n}\n")
     assert done.status == 3
     assert "unsupported: " in done.out
 
