@@ -4,7 +4,19 @@ from dataclasses import replace
 from unittest import mock
 
 from smtsem.kernel.check import Open, check
-from smtsem.kernel.loops.plan import Alignment, Decreases, LaneLeaves, LockStep, Peel, Spread, Summarise, Unswitch
+from smtsem.kernel.loops.plan import (
+    Alignment,
+    Decreases,
+    LaneLeaves,
+    LastAssignment,
+    LockStep,
+    Peel,
+    SetBits,
+    Spread,
+    Summarise,
+    Unswitch,
+    Worklist,
+)
 from smtsem.kernel.plan import Encoding, Inapplicable, ProofPlan, SourcePlan, Tactic
 from smtsem.kernel.symbolic.context import Deadline
 from smtsem.kernel.symbolic.scalars import Val
@@ -125,6 +137,13 @@ class Mutator:
                 lambda: replace(loop, invariants=loop.invariants[1:]),
                 lambda: replace(loop, ranking=rng.choice(rankings)),
             ]
+        if isinstance(loop, Summarise) and loop.shape.spread:
+            results = tuple(LastAssignment(var, rng.random() < 0.5) for var, _ in self.fewer(loop.shape.spread))
+            waiting = loop.ranking.waiting if isinstance(loop.ranking, Worklist) else self.term(1)
+            changes += [lambda: replace(loop, ranking=Worklist(waiting, results))] * 2
+        if isinstance(loop, SetBits):
+            changes.append(lambda: replace(loop, mask=rng.choice(list(loop.shape.spread))[0]))
+            changes.append(lambda: replace(loop, by="ctlz" if loop.by == "cttz" else "cttz"))
         if isinstance(loop, LockStep):
             others = {var: Val(self.term(var.width), self.term(1)) for var in self.fewer(loop.definitions)}
             changes += [

@@ -17,6 +17,7 @@ from smtsem.kernel.vc import Claim, Sides
 from smtsem.search.loops import induction
 from smtsem.search.outcome import Options, Outcome
 from tests.kernel.plans import Credulous, Mutator, drafts, start, verdict
+from tests.search.waterfalls import Waterfall
 from tests.support import llvm, specs
 from tests.support.cli import ROOT
 
@@ -41,6 +42,14 @@ ONCE_PROVED = (
 )
 WRONG = {each.name: each for each in SUITES if each.expected not in ("proved", "vacuous")}
 WRONG |= {name: read(f"cases/soundness/{name}")[0] for name in ONCE_PROVED}
+WATERFALLS = {
+    "counts while it waits": Waterfall("flag at the top", ("nothing",), always="sum", instead=("sum",)),
+    "does not always assign": Waterfall("vote at the top", ("value if c",), instead=("value",)),
+    "leaves lanes waiting": Waterfall("mask left early"),
+    "never serves a lane": Waterfall("vote at the top", test="and c"),
+    "stores while it waits": Waterfall("exit", ("nothing",), always="store", instead=("store",)),
+    "makes a call that sees its mask": Waterfall("exit", ("meets",)),
+}
 
 
 def small(rewrite):
@@ -55,9 +64,9 @@ def _deep():
         yield
 
 
-@pytest.mark.parametrize("name", WRONG)
+@pytest.mark.parametrize("name", [*WRONG, *WATERFALLS])
 def test_no_wrong_or_mutated_plan_is_a_proof(name):
-    session, rng = start(small(WRONG[name])), random.Random(name)
+    session, rng = start(small(WRONG[name]) if name in WRONG else WATERFALLS[name].build(3)), random.Random(name)
     plans = [*drafts(session, ()), *(drafts(session, GUESSES) if session.context.has_loops else ())]
     for plan in plans:
         assert isinstance(verdict(session, plan), Open)
