@@ -336,3 +336,12 @@ def test_noclobber_holds_until_a_store(store_first, verdict):
     text = module(AMDGPU, "amdgpu_kernel void(ptr1 %p, ptr1 %q)", *sides)
     (result,) = results("check", "-", "--brief", "--lanes", 1, stdin=text)
     assert result["verdict"] == verdict, result["reason"]
+
+
+def test_a_load_from_a_variable_in_constant_memory_may_be_hoisted():
+    load = "%v = load i32, ptr4 @c"
+    guarded = f"br i1 %c, label %a, label %b; a:; {load}; ret i32 %v; b:; ret i32 0"
+    text = module(AMDGPU, "i32(i1 %c)", guarded, f"{load}; %r = select i1 %c, i32 %v, i32 0; ret i32 %r")
+    variable = "@c = addrspace(4) externally_initialized global i32 0"
+    (result,) = results("check", "-", "--brief", "--lanes", 1, stdin=text + variable)
+    assert result["verdict"] == "proved", result["reason"]

@@ -118,7 +118,8 @@ class Variables:
 
     def _origin(self, definition: Definition, number: int) -> int:
         kind, is_sized = self._spaces.kind(definition.space), definition.size is not None
-        if definition.constant and is_sized:
+        # The host may fill a variable in constant memory, but device code cannot change it.
+        if is_sized and (definition.constant or kind is Kind.CONSTANT):
             return origins.CONSTANT_VARIABLE
         if kind is Kind.CONSTANT and not is_sized:
             return origins.CONSTANT_ARGUMENT
