@@ -46,9 +46,7 @@ def execute(x: Executor, instr: n.Instr) -> None:
             env[instr.dest] = Val(g.lane() if instr.what == "lane" else g.size, g.false)
         case n.InMask():
             index = x.get(instr.index)
-            masks = {"exited": x.exited, "at_barrier": x.at_barrier, "enclosing": lambda: x.enclosing or x.mask}
-            mask = x.mask if instr.mask == "active" else masks[instr.mask]()
-            env[instr.dest] = Val(_in_mask(x, mask, index.bits), index.poison)
+            env[instr.dest] = Val(_in_mask(x, _named_mask(x, instr), index.bits), index.poison)
         case n.Read():
             value, (lane, bad_lane) = x.get(instr.value), x.get(instr.index)
             present = _in_mask(x, x.mask, lane)
@@ -96,6 +94,18 @@ def execute(x: Executor, instr: n.Instr) -> None:
             env[instr.dest] = _update(x, instr)
         case _:
             raise TypeError(f"not an instruction: {instr}")
+
+
+def _named_mask(x: Executor, instr: n.InMask) -> Term:
+    match instr.mask:
+        case "active":
+            return x.mask
+        case "enclosing":
+            return x.enclosing or x.mask
+        case "exited":
+            return x.exited()
+        case "at_barrier":
+            return x.at_barrier()
 
 
 def _in_mask(x: Executor, mask: Term, index: Term) -> Term:
