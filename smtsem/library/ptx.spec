@@ -198,3 +198,8 @@ op ptx._matrix_element(const matrix: i32, const half: i32, const transposed: i1)
   minor = 2 * (lane & 3) + half
   return 8 * matrix + (transposed ? minor : major), 2 * (transposed ? major : minor)
 }
+
+# For a barrier without `.aligned`, at which the lanes of a warp may arrive apart, or by different instructions.
+op ptx._converged() {
+  if (!forall(active[k] || exited[k] for k in lanes)) { unsupported "a barrier that only a part of the warp is at" }
+}

@@ -29,6 +29,7 @@ class Slot(NamedTuple):
 
     type: ir.Type
     size: int
+    align: int
     offsets: Sequence[int]
     """In bytes, of each leaf."""
     extension: str = ""
@@ -114,8 +115,9 @@ def doubt_spelling(problem: Problem) -> None:
     before, after = (_observed(side) for side in (problem.source, problem.target))
     # A narrower scope than the whole system is a real difference.
     after -= {name for name in after if re.sub(r' syncscope\("\w+"\)', "", name) in before - {name}}
-    if before - after and after - before:
-        why = f"'{min(after - before)}' may be another language's way to say '{min(before - after)}'"
+    # A function that LLVM must take for unknown, such as a weak one, has a body in PTX.
+    if missing := [name for name in before - after if after - before or name.startswith("@")]:
+        why = f"the target's language may have another way to say '{min(missing)}'"
         next(flow.blocks(problem.target.body)).instrs.insert(0, n.Doubt(n.TRUE, why, loc=problem.target.loc))
 
 

@@ -30,11 +30,12 @@ def stage(pair: Pair, inputs: Sequence[Input]) -> Stage:
 
 def _slot(module: Module, type_: s.Type, stated: s.Attributes, in_kernel: bool) -> Slot:
     if type_ == s.VOID:
-        return Slot(ir.VOID, 0, ())
+        return Slot(ir.VOID, 0, 1, ())
     layout, pointee = module.layout, stated["byval"].type if "byval" in stated else None
     return Slot(
         lower_type(type_),
         layout.size(pointee or type_),
+        layout.align(pointee or type_),
         layout.leaf_offsets(type_),
         next((name for name in ("signext", "zeroext") if name in stated), ""),
         read_only=in_kernel and "noalias" in stated and "write" not in attributes.actions(stated),

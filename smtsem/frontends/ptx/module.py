@@ -76,6 +76,12 @@ class Module:
     def original(self) -> originals.Original | None:
         return originals.original(self.source)
 
+    @cached_property
+    def called(self) -> set[str]:
+        """The names that its calls mention, found without parsing any body."""
+        calls = re.findall(r"\bcall[.\s][^;]*", re.sub(r"//[^\n]*", "", self.source.text))
+        return set(re.findall(r"[\w$]+", " ".join(calls)))
+
     def locate(self, at: int) -> Location:
         line = bisect_right(self._line_starts, at)
         return Location(self.source, line, at - self._line_starts[line - 1] + 1)

@@ -127,19 +127,22 @@ def extract(m: Machine, held: Bytes, start: int, size: int) -> Held:
     return m.join(pieces)
 
 
-def addresses(instructions: Iterable[s.Instruction]) -> set[s.Register]:
+def addresses(instructions: Iterable[s.Instruction]) -> dict[s.Register, int]:
     """The registers that seem to hold addresses, since an access or `cvta` depends on them through sums alone.
+
+    Each comes with its state space: global if it is only ever used as such, and otherwise generic.
 
     PTX does not say which parameters are pointers. The guess only settles which object an access is within.
     """
     definitions: dict[s.Register, list[s.Instruction]] = defaultdict(list)
-    work: list[s.Register] = []
+    work: list[tuple[s.Register, bool]] = []
     for instruction in instructions:
         for register in instruction.written:
             definitions[register].append(instruction)
         for operand in instruction.operands[1:] if instruction.opcode == "cvta" else instruction.operands:
             if isinstance(operand, s.Address) or instruction.opcode == "cvta":
-                work += s.registers(operand)
+                is_global = "global" in instruction.modifiers and "to" not in instruction.modifiers
+                work += [(register, is_global) for register in s.registers(operand)]
 
     def is_address(operand: s.Operand, depth: int = 4) -> bool:
         if not isinstance(operand, s.Register):
@@ -149,16 +152,17 @@ def addresses(instructions: Iterable[s.Instruction]) -> set[s.Register]:
             for each in definitions[operand]
         )
 
-    found: set[s.Register] = set()
+    found: set[tuple[s.Register, bool]] = set()
     while work:
-        if (register := work.pop()) not in found and register.width == 64:
-            found.add(register)
+        register, is_global = work.pop()
+        if (register, is_global) not in found and register.width == 64:
+            found.add((register, is_global))
             for instruction in definitions[register]:
                 terms = list(_terms(instruction))
                 if instruction.opcode == "add" and any(map(is_address, terms)):
                     terms = list(filter(is_address, terms))
-                work += [each for term in terms for each in s.registers(term)]
-    return found
+                work += [(each, is_global) for term in terms for each in s.registers(term)]
+    return {register: s.SPACES["generic" if (register, False) in found else "global"] for register, _ in found}
 
 
 def _terms(instruction: s.Instruction) -> Iterator[s.Operand]:
@@ -170,15 +174,15 @@ def _terms(instruction: s.Instruction) -> Iterator[s.Operand]:
         yield sources[0]
 
 
-def type_of(parameter: Parameter, pointers: Iterable[int]) -> ir.Type:
-    """The type that a parameter is given when no other language says. `pointers` has the offsets of its addresses."""
-    size, pointers = size_of(parameter), set(pointers)
+def type_of(parameter: Parameter, pointers: Mapping[int, int]) -> ir.Type:
+    """The type that a parameter is given when no other language says. `pointers` has the space of each address, by offset."""
+    size = size_of(parameter)
     if isinstance(parameter, s.Variable) and size == 8 and parameter.points_to:
         return ir.Pointer(s.SPACES[parameter.points_to])
     if isinstance(parameter, s.Variable) and parameter.element.width != 8 * size:
         unit = min(parameter.align, size & -size, 8)
-        chunks = (ir.Pointer() if unit == 8 and at in pointers else ir.Int(8 * unit) for at in range(0, size, unit))
+        chunks = (ir.Pointer(pointers[at]) if unit == 8 and at in pointers else ir.Int(8 * unit) for at in range(0, size, unit))
         return ir.Struct(tuple(chunks))
     if isinstance(parameter, s.Variable) and isinstance(parameter.element.ir, ir.Float):
         return parameter.element.ir
-    return ir.Pointer() if size == 8 and pointers else ir.Int(8 * size)
+    return ir.Pointer(pointers[0]) if size == 8 and pointers else ir.Int(8 * size)

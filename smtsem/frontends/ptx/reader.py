@@ -98,7 +98,7 @@ def _problem(
     if ours.function.results[1:]:
         raise Unsupported("a function with several results", ours.loc)
     parameters = list(ours.slots(ours.function.parameters))
-    result = next(ours.slots(ours.function.results), across.Slot(ir.VOID, 0, ()))
+    result = next(ours.slots(ours.function.results), across.Slot(ir.VOID, 0, 1, ()))
     full = [parameter.name for parameter in ours.function.parameters]
     short = [name.removeprefix(f"{ours.name}_") for name in full]
     inputs = tuple(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,9 +17,9 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Settings
 from smtsem.lowering.launch import Launch
 from smtsem.lowering.limits import MAX_CALL_DEPTH, MAX_EXPANSION
-from smtsem.lowering.ptx import control
+from smtsem.lowering.ptx import control, floats
 from smtsem.lowering.ptx import syntax as s
-from smtsem.lowering.ptx.context import Context, unrounded
+from smtsem.lowering.ptx.context import Context
 from smtsem.lowering.ptx.machine import CARRY, Form, Held, Machine
 from smtsem.lowering.routines import Slot, Stage
 
@@ -63,16 +62,11 @@ class Routine:
     @property
     def is_helper(self) -> bool:
         """Whether only the calls in its own file can reach it, and there are some."""
-        mentions = re.findall(rf"\bcall\b[^;]*?(?<![\w$]){re.escape(self.name)}(?![\w$])", self.module.source.text)
-        return not self.is_exported and bool(mentions)
+        return not self.is_exported and self.name in self.module.called
 
     @property
     def own_text(self) -> str:
         return self.module.source.text[self.function.start : self.function.end]
-
-    @property
-    def text(self) -> str:
-        return "".join(self.module.source.text[function.start : function.end] for function in self.functions)
 
     @cached_property
     def variables(self) -> dict[str, s.Variable]:
@@ -92,9 +86,10 @@ class Routine:
         pointers = addresses(self._flows())
         for parameter in parameters:
             pieces = self.parameters(self.function).pieces(parameter)
-            type_ = type_of(parameter, (offset for offset, piece in pieces.items() if piece in pointers))
+            type_ = type_of(parameter, {offset: pointers[piece] for offset, piece in pieces.items() if piece in pointers})
             size, count = size_of(parameter), len(ir.leaves(type_))
-            yield Slot(type_, size, range(0, size, size // count))
+            align = parameter.align if isinstance(parameter, s.Variable) else size
+            yield Slot(type_, size, align, range(0, size, size // count))
 
     def _flows(self) -> Iterator[s.Instruction]:
         """Its instructions and its callees', with a move for each piece of each argument."""
@@ -111,7 +106,10 @@ class Routine:
 
     def lower(self, stage: Stage, b: Builder, args: Sequence[n.Value], is_source: bool) -> n.Value:
         read_only = [arg for arg, slot in zip(args, stage.parameters, strict=True) if slot.read_only]
-        may_fuse = unrounded(self.text) == {"fadd", "fmul"}
+        may_fuse = floats.fusable(each for it in self.functions for each in self.module.body(it).instructions) == {
+            "fadd",
+            "fmul",
+        }
         context = Context(stage.library, stage.memory, stage.dispatch, stage.fast_math, is_source, may_fuse, read_only)
         return _Lowering(self, stage, b, context).outermost(args)
 
@@ -170,12 +168,21 @@ class _Lowering:
         given = []
         for parameter, slot, arg in zip(function.parameters, stage.parameters, args, strict=True):
             given.append(self._passed(m, slot, arg))
+            if isinstance(parameter, s.Variable):
+                self._require_same_passing(parameter, slot)
             if isinstance(parameter, s.Variable) and parameter.points_align > 1 and isinstance(arg.type, ir.Pointer):
                 aligned = stage.memory.aligned(self.b, arg, parameter.points_align)
                 why = f"{parameter.name} is not aligned as it is declared to be"
                 self.b.emit(n.Require(aligned) if self.context.is_source else n.Assume(aligned, why))
         returned = self._run(function, given)
         return self._returned(m, stage.result, returned[0]) if returned else values.poison(ir.VOID)
+
+    def _require_same_passing(self, parameter: s.Variable, slot: Slot) -> None:
+        if self.routine.launch.kernel and parameter.align != slot.align:
+            raise Unsupported(f"a change to the alignment of {parameter.name}, which moves it", parameter.loc)
+        space = s.SPACES[parameter.points_to or "generic"]
+        if space not in (s.SPACES["generic"], s.SPACES["global"]) and slot.type != ir.Pointer(space):
+            raise Unsupported(f"{parameter.name} points to .{parameter.points_to} in the target alone", parameter.loc)
 
     def _passed(self, m: Machine, slot: Slot, arg: n.Value) -> Bytes:
         if slot.by_value:

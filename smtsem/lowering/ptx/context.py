@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,13 +15,6 @@ from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import defer
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
-
-_UNROUNDED = re.compile(r"\b(add|sub|mul)(?:\.ftz|\.sat)*\.b?f(?:16|32|64)")
-
-
-def unrounded(text: str) -> set[str]:
-    """Which of `fadd` and `fmul` some PTX has without a rounding modifier. A difference counts as a sum."""
-    return {"fmul" if opcode == "mul" else "fadd" for opcode in _UNROUNDED.findall(text)}
 
 
 @dataclass(frozen=True, slots=True)

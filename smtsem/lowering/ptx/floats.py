@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 
 from smtsem.ir import nodes as n
@@ -51,6 +51,13 @@ def is_opaque(instruction: s.Instruction) -> bool:
         return not modifiers <= {*_CONVERTIBLE, "f16x2", "bf16x2", *_TO_INTEGRAL, "rn", "ftz", "sat"}
     inexact = not modifiers.isdisjoint((*_INEXACT, "relu", "oob"))
     return inexact and instruction.opcode in (*_ARITHMETIC, "rsqrt", "sin", "cos", "lg2", "ex2", "tanh")
+
+
+def fusable(instructions: Iterable[s.Instruction]) -> set[str]:
+    """Which of `fadd` and `fmul` they have without a rounding modifier. A difference counts as a sum."""
+    floating = (each for each in instructions if not set(each.modifiers).isdisjoint(FLOATS) and not is_opaque(each))
+    opcodes = {each.opcode for each in floating if "rn" not in each.modifiers} & {"add", "sub", "mul"}
+    return {"fmul" if opcode == "mul" else "fadd" for opcode in opcodes}
 
 
 def opaque(m: Machine, form: Form) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from smtsem.errors import SmtsemError
@@ -16,13 +17,15 @@ from smtsem.lowering.calls.scope import Scope
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.ptx import inline, instructions, warp
 from smtsem.lowering.ptx import syntax as s
-from smtsem.lowering.ptx.context import Context, unrounded
+from smtsem.lowering.ptx.context import Context
 
 _ACCESSES = {
     **dict.fromkeys(("ld", "ldmatrix"), ("read",)),
     **dict.fromkeys(("st", "stmatrix"), ("write",)),
     **dict.fromkeys(("atom", "red"), ("read", "write")),
 }
+_MAY_FUSE = re.compile(r"(?<!\.)(add|sub|mul)\b(?!\.(?:r[nzmp]|[su]\d|cc|lo|hi|wide|sat\.s32))")
+"""In the text of any statement: a sum or product that is not plainly rounded, or of integers."""
 _BARRIERS = ("bar", "barrier")
 _FENCES = (*_BARRIERS, "membar", "fence")
 _OBSERVED = frozenset({"atom", "red", "mma", "nanosleep", "volatile", "relaxed", "acquire", "release", *_FENCES})
@@ -86,8 +89,9 @@ def lower(
     contracting: set[str],
 ) -> n.Value:
     """`contracting` has those of `fadd` and `fmul` that the side's other code may fuse."""
-    calls = [each.call for each in scope.program.steps if each.call]
-    may_fuse = contracting.union(*(unrounded(call.name) for call in calls)) >= {"fadd", "fmul"}
+    texts = (each.call.name for each in scope.program.steps if each.call and each.call.name.startswith("asm "))
+    in_ptx = {"fmul" if opcode == "mul" else "fadd" for text in texts for opcode in _MAY_FUSE.findall(text)}
+    may_fuse = contracting | in_ptx >= {"fadd", "fmul"}
     if scope.step.crosses_lanes and not scope.is_source and not scope.call.has("convergent"):
         before = (each.call for each in scope.calls.source.steps if each.call and each.call.name == scope.call.name)
         if any(call.has("convergent") for call in before):

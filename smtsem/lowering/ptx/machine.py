@@ -124,8 +124,12 @@ class Machine:
             return Held(self.integer(held))
         if held.root and held.root.type == model.root.type:
             return held
-        width = held.bits.width
-        return Held(n.Const(width, 0), self.pointer(held, space_of(model.root)))
+        width, space = held.bits.width, space_of(model.root)
+        if width == 32 or not is_window(model.root):
+            return Held(n.Const(width, 0), self.pointer(held, space))
+        # The pointer may have room for the low half alone.
+        low, high = self.split(held, (32, 32))
+        return Held(self.join([Held(n.Const(32, 0)), high]).bits, self.pointer(low, space))
 
     def select(self, cond: n.Operand, x: Held, y: Held) -> Held:
         model = x if x.root and y.root else Held(x.bits)

@@ -18,6 +18,8 @@ def barrier(m: Machine, form: Form) -> None:
         return
     form.take("cta")  # The manual says that it changes nothing.
     kind, aligned = form.need("sync", "arrive", "red"), form.opcode == "bar" or form.take("aligned")
+    if not aligned:
+        m.call("ptx._converged")
     if kind == "red":
         operation = form.need("popc", "and", "or")
         result: ir.Type = form.type(("u32",) if operation == "popc" else ("pred",)).ir

@@ -1,0 +1,105 @@
+"""Inline PTX in LLVM IR and MLIR."""
+
+import pytest
+
+from tests.support.llvm import assert_verdicts
+from tests.support.ptx import outcome
+
+NVPTX = 'target triple = "nvptx64-nvidia-cuda"'
+TWO = "i32 @(i32 noundef %a, i32 noundef %b)"
+
+
+def asm(text, constraints="=r,r,r", operands="i32 %a, i32 %b", type_="i32", attributes=""):
+    return f'%r = call {type_} asm "{text}", "{constraints}"({operands}) {attributes} | ret {type_} %r'
+
+
+def check(header, before, targets, **settings):
+    assert_verdicts(header, before, targets, NVPTX, 32, **settings)
+
+
+def test_operands_follow_their_constraints():
+    targets = {
+        asm("sub.s32 $0, $1, $2;"): "proved",
+        asm("sub.s32 $0, $2, $1;"): "refuted",
+        asm("sub.s32 ${0}, ${0:r}, $2;", "=&r,0,r,~{memory}"): "proved",
+        asm("sub.s32 $0, $0, $2;"): "refuted",
+        asm("mad.lo.s32 $0, $2, $3, $1;", "=r,r,r,n", "i32 %a, i32 %b, i32 -1"): "proved",
+        asm("@$3 sub.s32 $0, $1, $2;", "=r,r,r,b", "i32 %a, i32 %b, i1 true"): "proved",
+        asm("@!$3 sub.s32 $0, $1, $2;", "=r,r,r,b", "i32 %a, i32 %b, i1 true"): "refuted",
+        asm("{ bra $$L${:uid}; mov.b32 $0, 0; $$L${:uid}: sub.s32 $0, $1, $2; }"): "proved",
+        asm("sub.s32 $1, $1, $2; mov.b32 $0, $1;"): "unsupported: writes to one of its inputs",
+        asm("sub.s32 $0, $1, $2;", "=r,r,m"): 'unsupported: the constraint "m"',
+        asm("sub.s32 $0, $1, $2"): "unsupported: cannot be read",
+    }
+    check(TWO, "%r = sub i32 %a, %b | ret i32 %r", targets)
+
+
+def test_the_bits_above_a_narrow_operand_are_unspecified():
+    targets = {
+        asm("cvt.u32.u8 $0, $1;", "=r,h", "i8 %a"): "proved",
+        asm("cvt.u32.u16 $0, $1;", "=r,h", "i8 %a"): "refuted",
+    }
+    check("i32 @(i8 noundef %a)", "%r = zext i8 %a to i32 | ret i32 %r", targets)
+
+
+def test_poison_in_an_operand_is_some_value():
+    before = asm("and.b32 $0, $1, 0;", "=r,r", "i32 %a")
+    check("i32 @(i32 %a)", before, {"ret i32 0": "proved", "%r = and i32 %a, 0 | ret i32 %r": "refuted"})
+
+
+def test_state_that_passes_between_statements_is_refused():
+    first = '%s = call i32 asm sideeffect "{}.u32 $0, $1, $2;", "=r,r,r"(i32 %a, i32 %b) | '
+    second = asm("addc.u32 $0, $1, $2;")
+    check(TWO, first.format("add.cc") + second, {first.format("add") + second: "unsupported: the carry flag"})
+    uses = asm("selp.b32 $0, $1, $2, p;")
+    check(TWO, uses, {uses: "unsupported: the PTX name p"})
+
+
+def test_an_unknown_instruction_is_an_unknown_function():
+    kept = asm("fns.b32 $0, $1, $2, 1;")
+    check(TWO, kept, {kept: "proved", asm("fns.b32 $0, $1, $2, 2;"): "unknown"})
+
+
+def test_a_guarded_access_goes_through_the_operand_s_pointer():
+    store = 'call void asm sideeffect "@$2 st.global.b32 [ $0 + {} ], {{ $1 }};", "l,r,b"(ptr addrspace(1) %p, i32 %x, i1 %c)'
+    before = "br i1 %c, label %t, label %e | t: | store i32 %x, ptr addrspace(1) %p | br label %e | e: | ret void"
+    targets = {store.format(0) + " | ret void": "proved", store.format(4) + " | ret void": "refuted"}
+    check("void @(ptr addrspace(1) noalias noundef %p, i32 noundef %x, i1 noundef %c)", before, targets)
+
+
+def test_the_attributes_of_the_call_are_promises():
+    header, load = "i32 @(ptr addrspace(1) noundef %p)", ("ld.global.u32 $0, [$1];", "=r,l", "ptr addrspace(1) %p")
+    before = "%r = load i32, ptr addrspace(1) %p | ret i32 %r"
+    check(header, before, {asm(*load): "proved", asm(*load, attributes="memory(none)"): "unsupported: memory(...)"})
+    shuffle = "shfl.sync.bfly.b32 $0, $1, $2, 31, -1;"
+    targets = {asm(shuffle): "unsupported: convergent"}
+    check(TWO, asm(shuffle, attributes="convergent"), targets, active="full")
+
+
+def test_a_sum_may_fuse_with_a_product_of_another_statement():
+    def both(rounding):
+        product = f'%m = call float asm "\\0Amul{rounding}.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) | '
+        return product + asm(f"add{rounding}.f32 $0, $1, $2;", "=f,f,f", "float %m, float %b", "float")
+
+    before = "%m = fmul float %a, %b | %r = fadd float %m, %b | ret float %r"
+    check(
+        "float @(float noundef %a, float noundef %b)",
+        before,
+        {both(".rn"): "proved", both(""): "unsupported: contract"},
+    )
+
+
+@pytest.mark.parametrize(("register", "verdict"), [("laneid", "proved"), ("lanemask_lt", "refuted")])
+def test_mlir_s_inline_asm(register, verdict):
+    text = rf"""
+llvm.func @src(%x: i32 {{llvm.noundef}}) -> i32 {{
+  %l = nvvm.read.ptx.sreg.laneid : i32
+  %r = llvm.add %l, %x : i32
+  llvm.return %r : i32
+}}
+llvm.func @tgt(%x: i32 {{llvm.noundef}}) -> i32 {{
+  %r = llvm.inline_asm has_side_effects "mov.u32 $0, %{register};\0A\09add.s32 $0, $0, $1;", "=r,r" %x : (i32) -> i32
+  llvm.return %r : i32
+}}
+"""
+    assert outcome(("test.mlir", text)).verdict == verdict

@@ -1,0 +1,171 @@
+"""What the PTX reader proves, refutes and declines. Each modifier either has a meaning or is refused."""
+
+import pytest
+
+from smtsem.errors import InputError, Source
+from smtsem.frontends.reading import Reading
+from smtsem.ir.problem import Settings
+from tests.support.ptx import HEADER, between, function, outcome
+
+WIDE = {"widths": (64, 64, 32)}
+FULL = {"active": "full"}
+SUM_OF_PRODUCT = "mul{0}.f32 d, a, b; add{0}.f32 d, d, c"
+STORE_THEN = "st.global.u32 [a], c; ld.global{}.u32 d, [b]"
+COUNT = "mov.b32 d, 0; and.b32 a, a, 3; L: setp.eq.b32 p, a, 0; @p bra E; add.s32 d, d, {}; sub.s32 a, a, 1; bra L; E:"
+TABLE = "and.b32 a, a, 1; T: .branchtargets {}; brx.idx a, T; X: mov.b32 d, b; bra E; Y: mov.b32 d, c; E:"
+LOCAL = ".local .align 4 .b8 t[8]; .reg .b64 at, x; st.local.u32 [t], b; st.local.u32 [t+4], c; mov.u64 at, t;"
+LOCAL += "and.b32 a, a, 1; mul.wide.u32 x, a, 4; add.s64 at, at, x; cvta.local.u64 at, at; ld.u32 d, [at]"
+PICK = "and.b32 a, a, 1; setp.eq.b32 p, a, 0; selp.b32 d, b, c, p"
+MERGED = ".shared .b32 t; .reg .b64 x; setp.eq.b32 p, c, 0; mov.u64 x, t; @p bra E; mov.b64 x, a; E: shr.u64 x, x, 32;"
+MERGED += "cvt.u32.u64 d, x"
+
+CASES = [
+    # A shift clamps, and what is unspecified is some value and not poison.
+    ("or.b32 b, b, 32; shl.b32 d, a, b", "mov.b32 d, 0", "proved", {}),
+    ("shl.b32 d, a, b", "and.b32 b, b, 31; shl.b32 d, a, b", "refuted", {}),
+    ("div.u32 d, a, 0", "mov.b32 d, 7", "proved", {}),
+    ("mov.b32 d, 7", "div.u32 d, a, 0", "refuted", {}),
+    ("div.u32 d, a, 0; and.b32 d, d, 1", "mov.b32 d, 2", "refuted", {}),
+    ("and.b32 d, d, 1", "mov.b32 d, 2", "refuted", {}),
+    ("shfl.sync.idx.b32 d, a, 31, 31, 1; and.b32 d, d, 1", "mov.b32 d, 2", "refuted", {"active": "any"}),
+    # Guards and branches
+    ("setp.lt.s32 p, a, b; mov.b32 d, b; @p mov.b32 d, a", "min.s32 d, a, b", "proved", {}),
+    ("setp.lt.s32 p, a, b; mov.b32 d, b; @!p mov.b32 d, a", "min.s32 d, a, b", "refuted", {}),
+    (COUNT.format("b"), "and.b32 a, a, 3; mul.lo.s32 d, a, b", "proved", {}),
+    (COUNT.format("b"), COUNT.format("c"), "refuted", {}),
+    (PICK, TABLE.format("X, Y"), "proved", {}),
+    (PICK, TABLE.format("Y, X"), "refuted", {}),
+    (PICK, LOCAL, "proved", {}),
+    (PICK, PICK + "; @p bra.uni E; E:", "refuted", {}),
+    ("mov.b32 d, a; { .reg .b32 d; mov.b32 d, b; }", "mov.b32 d, a", "proved", {}),
+    ("mov.b32 d, 0; setp.eq.b32 p, a, 0; @p trap", "mov.b32 d, 0", "refuted", {}),
+    # Lanes
+    ("redux.sync.max.s32 d, a, -1", "redux.sync.max.u32 d, a, -1", "refuted", FULL),
+    (
+        "setp.eq.b32 p, a, 0; vote.sync.ballot.b32 d, !p, -1",
+        "setp.ne.b32 p, a, 0; vote.sync.ballot.b32 d, p, -1",
+        "proved",
+        FULL,
+    ),
+    ("shfl.sync.bfly.b32 d, a, 1, 31, -1", "shfl.sync.up.b32 d, a, 1, 31, -1", "refuted", FULL),
+    ("mov.b32 d, 0; barrier.sync 0", "mov.b32 d, 0; bar.sync 0", "proved", FULL),
+    (
+        "mov.b32 d, 0; setp.eq.b32 p, a, 0; @p barrier.sync 0",
+        "mov.b32 d, 0; setp.eq.b32 p, a, 0; @p bar.sync 0",
+        "unsupported",
+        FULL,
+    ),
+    # Floats
+    ("add.f32 d, a, b", "add.rn.f32 d, b, a", "proved", {}),
+    ("add.f32 d, a, b", "add.ftz.f32 d, a, b", "refuted", {}),
+    ("add.f32 d, a, b", "add.sat.f32 d, a, b", "refuted", {}),
+    ("xor.b32 d, a, 0x80000000", "neg.f32 d, a", "refuted", {}),
+    (SUM_OF_PRODUCT.format(""), SUM_OF_PRODUCT.format(".rn"), "proved", {}),
+    (SUM_OF_PRODUCT.format(".rn"), SUM_OF_PRODUCT.format(""), "unsupported", {}),
+    (SUM_OF_PRODUCT.format(".rn"), SUM_OF_PRODUCT.format(" /* .rn; */ "), "unsupported", {}),
+    ("ex2.approx.f32 d, a", "mov.b32 b, a; ex2.approx.f32 d, b", "proved", {}),
+    ("ex2.approx.f32 d, a", "ex2.approx.ftz.f32 d, a", "unknown", {}),
+    ("cvt.rz.f32.s32 d, a", "cvt.rp.f32.s32 d, a", "unknown", {}),
+    # Memory
+    ("ld.global.s8 d, [a]", "ld.global.u8 d, [a]", "refuted", WIDE),
+    ("ld.global.u32 d, [a+4]", "add.s64 a, a, 8; ld.global.cg.L1::evict_last.u32 d, [a+-4]", "proved", WIDE),
+    ("ld.global.u32 d, [a]; ld.global.u32 d, [a+4]", "ld.global.v2.u32 {_, d}, [a]", "refuted", WIDE),
+    ("ld.global.nc.u32 d, [a]", "ld.global.u32 d, [a]", "proved", WIDE),
+    (STORE_THEN.format(""), STORE_THEN.format(".nc"), "refuted", WIDE),
+    ("ld.volatile.global.u32 d, [a]", "ld.global.u32 d, [a]", "refuted", WIDE),
+    ("atom.global.add.u32 d, [a], c", "atom.relaxed.gpu.global.add.u32 d, [a], c", "proved", WIDE),
+    ("atom.global.add.u32 d, [a], c", "atom.cta.global.add.u32 d, [a], c", "refuted", WIDE),
+    ("atom.acquire.global.add.u32 d, [a], c", "atom.global.add.u32 d, [a], c", "refuted", WIDE),
+    ("mov.b32 d, 0; fence.sc.gpu", "mov.b32 d, 0; fence.acq_rel.gpu", "refuted", {}),
+    (MERGED, "mov.b32 d, 0", "refuted", WIDE),
+]
+
+
+@pytest.mark.parametrize(("source", "target", "verdict", "options"), CASES, ids=[case[1][-40:] for case in CASES])
+def test_verdict(source, target, verdict, options):
+    found = between(source, target, **options)
+    assert found.verdict == verdict, found.reason
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ("add.sat.u32 d, a, b", "add.sat.u32"),
+        ("add.ftz.s32 d, a, b", ".ftz"),
+        ("mul.lo.sat.s32 d, a, b", ".sat"),
+        ("min.ftz.ftz.f32 d, a, b", ".ftz"),
+        ("shfl.up.b32 d, a, 1, 0", "shfl.up.b32"),
+        ("ld.shared.lu.u32 d, [a]", ".lu"),
+        ("ld.shared::cluster.u32 d, [a]", ".shared::cluster"),
+        ("fence.proxy.alias", "fence.proxy.alias"),
+        ("cp.async.wait_all", "cp.async.wait_all"),
+        ("mov.u32 d, %clusterid.x", "%clusterid.x"),
+        ("add.s32 d, a, 1 << 2", "constant expression"),
+        ('.pragma "other"', "pragma"),
+        ("exit", "exit"),
+    ],
+)
+def test_what_is_not_modelled_is_named(code, named):
+    found = between("mov.b32 d, a", code)
+    assert found.verdict == "unsupported" and named in found.reason and "(line " in found.reason
+
+
+TWICE = ".func (.param .b32 r) twice(.param .align 4 .b8 s[8]) { .reg .b32 x, y; .reg .b64 at; mov.b64 at, s;"
+TWICE += "ld.param.v2.b32 {x, y}, [at]; sub.s32 x, x, y; st.param.b32 [r], x; ret; }\n"
+CALL = "{{ .param .align 4 .b8 s[8]; .param .b32 r; st.param.b32 [s], {}; st.param.b32 [s+4], {};"
+CALL += "call.uni (r), twice, (s); ld.param.b32 d, [r]; }}"
+
+
+def test_a_call_passes_the_bytes_of_its_parameters():
+    assert between("sub.s32 d, a, b", CALL.format("a", "b"), extra=TWICE).verdict == "proved"
+    assert between("sub.s32 d, a, b", CALL.format("b", "a"), extra=TWICE).verdict == "refuted"
+
+
+def kernel(parameters=".param .u64 p", directives="", variables=""):
+    body = ".reg .b64 at; .reg .b32 t, u; ld.param.u64 at, [p]; mov.u32 t, %ntid.x; ld.global.u32 u, [table];"
+    body += "add.s32 t, t, u; st.global.u32 [at], t; ret;"
+    return f"{HEADER}.global .u32 table{variables or '[1] = {1}'};\n.entry k({parameters}) {directives} {{ {body} }}\n"
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [
+        (kernel(directives=".maxnreg 32"), "proved"),
+        (kernel(directives=".reqntid 64"), "refuted"),
+        (kernel(directives=".maxntid 16, 16"), "refuted"),
+        (kernel(".param .u64 .ptr .global .align 16 p"), "refuted"),
+        (kernel(".param .u64 .ptr .shared p"), "unsupported"),
+        (kernel(".param .align 16 .u64 p"), "unsupported"),
+        (kernel(".param .u64 p, .param .u32 more"), "unsupported"),
+        (kernel(variables="[1] = {2}"), "unsupported"),
+        (kernel(directives=".explicitcluster"), "unsupported"),
+        (kernel().replace(".address_size 64", ""), "unsupported"),
+    ],
+    ids=range(10),
+)
+def test_what_a_kernel_declares_is_checked(after, verdict):
+    found = outcome(("a.ptx", kernel().replace("= {1}", "")), ("b.ptx", after.replace("= {1}", "")))
+    assert found.verdict == verdict, found.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (function("src", "add.s32 d, a b") + function("tgt", ""), "expected ';', found 'b'"),
+        (function("src", "add.s64 d, a, b") + function("tgt", ""), "a is a register of 32 bits"),
+        (function("src", "L: L:") + function("tgt", ""), "the label L is defined twice"),
+        (function("src", ""), "src has no tgt"),
+        (".entry k() { ret;", "never closed"),
+        ("#include <x>", "expected a directive"),
+    ],
+)
+def test_a_mistake_is_an_error_with_its_line(text, message):
+    with pytest.raises(InputError, match=message) as raised:
+        Reading(Source("bad.ptx", HEADER + text), Settings()).rewrites[0].build(32)
+    assert raised.value.loc.line > 3
+
+
+def test_loc_gives_the_line_of_the_source_without_opening_it():
+    code = ".loc 1 7 3\n.loc 2 90 1, function_name $L, inlined_at 1 7 3\nfence.proxy.alias"
+    text = HEADER + function("src", code) + function("tgt", "") + '.file 1 "sum.cu"\n.file 2 "header.h"\n'
+    assert outcome(("sum.ptx", text)).reason.endswith("(line 7)")
