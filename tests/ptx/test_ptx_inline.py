@@ -61,7 +61,8 @@ def test_an_unknown_instruction_is_an_unknown_function():
 
 
 def test_a_guarded_access_goes_through_the_operand_s_pointer():
-    store = 'call void asm sideeffect "@$2 st.global.b32 [ $0 + {} ], {{ $1 }};", "l,r,b"(ptr addrspace(1) %p, i32 %x, i1 %c)'
+    store = 'call void asm sideeffect "@$2 st.global.b32 [ $0 + {} ], {{ $1 }};", "l,r,b"'
+    store += "(ptr addrspace(1) %p, i32 %x, i1 %c)"
     before = "br i1 %c, label %t, label %e | t: | store i32 %x, ptr addrspace(1) %p | br label %e | e: | ret void"
     targets = {store.format(0) + " | ret void": "proved", store.format(4) + " | ret void": "refuted"}
     check("void @(ptr addrspace(1) noalias noundef %p, i32 noundef %x, i1 noundef %c)", before, targets)

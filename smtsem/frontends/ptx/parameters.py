@@ -175,13 +175,19 @@ def _terms(instruction: s.Instruction) -> Iterator[s.Operand]:
 
 
 def type_of(parameter: Parameter, pointers: Mapping[int, int]) -> ir.Type:
-    """The type that a parameter is given when no other language says. `pointers` has the space of each address, by offset."""
+    """The type that a parameter is given when no other language says.
+
+    `pointers` has the space of each address, by offset.
+    """
     size = size_of(parameter)
     if isinstance(parameter, s.Variable) and size == 8 and parameter.points_to:
         return ir.Pointer(s.SPACES[parameter.points_to])
     if isinstance(parameter, s.Variable) and parameter.element.width != 8 * size:
         unit = min(parameter.align, size & -size, 8)
-        chunks = (ir.Pointer(pointers[at]) if unit == 8 and at in pointers else ir.Int(8 * unit) for at in range(0, size, unit))
+        chunks = (
+            ir.Pointer(pointers[at]) if unit == 8 and at in pointers else ir.Int(8 * unit)
+            for at in range(0, size, unit)
+        )
         return ir.Struct(tuple(chunks))
     if isinstance(parameter, s.Variable) and isinstance(parameter.element.ir, ir.Float):
         return parameter.element.ir

@@ -86,7 +86,9 @@ class Routine:
         pointers = addresses(self._flows())
         for parameter in parameters:
             pieces = self.parameters(self.function).pieces(parameter)
-            type_ = type_of(parameter, {offset: pointers[piece] for offset, piece in pieces.items() if piece in pointers})
+            type_ = type_of(
+                parameter, {offset: pointers[piece] for offset, piece in pieces.items() if piece in pointers}
+            )
             size, count = size_of(parameter), len(ir.leaves(type_))
             align = parameter.align if isinstance(parameter, s.Variable) else size
             yield Slot(type_, size, align, range(0, size, size // count))

@@ -188,7 +188,12 @@ class Pointers:
                 spaces.cast |= {old, space}
             return addressing.cast(b, spaces, Address(*args), old, space)
 
-        return _each(Pointer(space), lambda *parts: (*defer(b, lower, parts, [64, 64]), parts[2]), pointer)
+        def scalar(*parts: n.Operand) -> Sequence[n.Operand]:
+            flat, base = defer(b, lower, parts, [64, 64])
+            # mem2reg finds the accesses of an alloca by its base, so that must not wait for the function to be sealed.
+            return flat, parts[1] if parts[1] in self._frame(b).allocas else base, parts[2]
+
+        return _each(Pointer(space), scalar, pointer)
 
     def _same_bits(self, one: int, other: int) -> bool:
         """Whether a pointer in one space has the same integer value as in the other."""
