@@ -67,6 +67,8 @@ def _verified(problem: Problem, options: Options) -> Outcome:
     deadline, target = Deadline(options.timeout), problem.target
     with deep_recursion():
         outcome = refines(problem, options, deadline)
+        if outcome.verdict in ("unknown", "bounded") and target.workgroup and not all(target.workgroup.shape):
+            return replace(outcome, reason=f"{outcome.reason}; one shape of workgroup, given with --block, is easier")
         if outcome.verdict != "proved":
             return outcome
         for world in islice(worlds(problem, problem.lanes or 4), vacuity.SAMPLES):
@@ -120,8 +122,8 @@ def _meets_other_waves(candidate: Replay) -> bool:
 def _needs_other_waves(candidate: Replay) -> bool:
     """Whether the sides differ only if other waves store, or fail to store, or look."""
     mismatch, runs = candidate.mismatch, [run for run in (candidate.source, candidate.target) if run]
-    if not mismatch:
-        return True
+    if not mismatch or mismatch.what == "mask":  # No other wave makes up for a barrier that splits this one.
+        return not mismatch
     for run, index in zip(runs, mismatch.observations, strict=False):
         kind = run.observations[index].instr.effect.kind if index is not None else None
         writers = [seen.instr.effect.kind for seen in run.observations if seen.instr.writes]

@@ -8,7 +8,7 @@ from smtsem.explain import races
 from smtsem.explain.explanation import Row
 from smtsem.explain.facts import on_line
 from smtsem.explain.notation import lane_list, lane_name
-from smtsem.interpreter.lanes import members
+from smtsem.interpreter.lanes import at, mask_of, members
 from smtsem.interpreter.runs import Run
 from smtsem.ir.memory import DIVERGENT_BARRIER
 from smtsem.ir.problem import Problem
@@ -22,8 +22,15 @@ def headline(problem: Problem, ran: Run) -> str:
     place, wave = on_line(ran, ran.loc), problem.sharing.wave
     if ran.why != DIVERGENT_BARRIER or not wave or not problem.lanes:
         return f"in {lane_name(problem, ran.lane)},{place}{': ' if place else ' '}{ran.why}"
-    arrived, missing = members(ran.mask), members((1 << problem.lanes) - 1 & ~ran.mask)
+    arrived, missing = members(ran.mask), members(_work_items(ran) & ~ran.mask)
     return f"{_items(arrived, wave)} reach the barrier{place}, and {_items(missing, wave)} do not"
+
+
+def _work_items(ran: Run) -> int:
+    """Where the workgroup's size is open, the lanes past its end leave at the first branch."""
+    opening = next((step for step in ran.trace if step.kind == "branch" and step.loc is None), None)
+    lanes = range(ran.memory.lanes)
+    return mask_of(lane for lane in lanes if not opening or at(opening.values[0], lane))
 
 
 def _items(items: tuple[int, ...], wave: int) -> str:

@@ -6,13 +6,15 @@ whether that has been written is one term for the whole workgroup, not one for e
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
 from smtsem.ir import names
 from smtsem.kernel.symbolic.memory import Write, within
 from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.term import Term, subterms
+from smtsem.kernel.terms.term import Term, by_id, subterms
 
 if TYPE_CHECKING:
     from smtsem.kernel.symbolic.executor import Executor
@@ -33,8 +35,10 @@ def is_missing(x: Executor, origin: Term, address: Term) -> Term:
 def _some_lane(g: Graph, cond: Term) -> Term:
     """`g.any(cond)`, written out lane by lane if the lane's number decides it, since no few lanes stand for all."""
     varying = [term for term in subterms([cond]) if term.free]
-    if not g.lanes or any(term.op in ("at", "fold", "apply") for term in varying):
+    if not g.lanes or not varying or any(term.op in ("at", "fold", "apply") for term in varying):
         return g.any(cond)
+    if cond.op == "and" and (uniform := [part for part in cond.args if not part.free]):
+        return g.and_(*uniform, _some_lane(g, g.and_(*[part for part in cond.args if part.free])))
 
     def in_lane(number: int) -> Term:
         @cache
@@ -47,4 +51,17 @@ def _some_lane(g: Graph, cond: Term) -> Term:
 
         return visit(cond)
 
-    return g.or_(*map(in_lane, range(g.lanes)))
+    cell, terms = g.apply(names.UNWRITTEN, 64), set(map(in_lane, range(g.lanes)))
+    fixed = {term for term in terms if term.op == "eq" and term.args[0] is cell and term.args[1].op == "const"}
+    addresses = sorted(term.args[1].data for term in fixed)
+    return g.or_(*sorted(terms - fixed, key=by_id), *_ranges(g, cell, addresses))
+
+
+def _ranges(g: Graph, cell: Term, addresses: list[int]) -> Iterator[Term]:
+    """That `cell` is one of these ascending addresses, with one term for each run of evenly spaced ones."""
+    stride = min([(b - a) & (a - b) for a, b in pairwise(addresses)], default=1)
+    for _, run in groupby(enumerate(addresses), lambda pair: pair[1] - pair[0] * stride):
+        found = [address for _, address in run]
+        offset = g.sub(cell, g.const(64, found[0]))
+        is_aligned = g.equals(g.op("and", offset, g.const(64, stride - 1)), 0)
+        yield g.and_(is_aligned, g.ult(offset, g.const(64, found[-1] - found[0] + 1)))

@@ -27,7 +27,7 @@ class Placing(Rewriter):
         if isinstance(instr, n.Shared) and instr.name in objects.EXTENTS:
             # An extent counts down from the largest. In a 32-bit address space only its low bits count.
             self.assign(instr.dest, n.Const(64, (1 << 62) - 1 ^ (_REACH | _SHARED_REACH)))
-        elif isinstance(instr, n.Shared) and instr.name in objects.PLACES:
+        elif isinstance(instr, n.Shared) and instr.name.startswith(objects.EXTENTS + objects.PLACES):
             self.assign(instr.dest, n.Const(instr.dest.width, 0))
         else:
             super().rewrite(instr)

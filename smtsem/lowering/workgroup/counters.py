@@ -14,7 +14,9 @@ from smtsem.ir import nodes as n
 from smtsem.ir.editing import Patch
 from smtsem.ir.integers import DIVISIONS
 from smtsem.lowering.workgroup.rewriting import Rewriter, address_inputs, substituted
-from smtsem.lowering.workgroup.widening import ABOUT_THE_LAUNCH
+
+_HARMLESS = (n.Jump, n.Branch, n.Return, n.Note, n.Require)
+"""In an operation of the library, a `Require` states a fact about the launch."""
 
 
 def in_closed_form(original: n.Function) -> n.Function:
@@ -28,15 +30,13 @@ def in_closed_form(original: n.Function) -> n.Function:
 
 def _is_pure(instr: n.Instr) -> bool:
     """Whether it gives the same results whenever it runs on the same operands, and has no effect."""
-    if isinstance(instr, n.Call) and instr.function.name in ABOUT_THE_LAUNCH:
-        return True
     if isinstance(instr, n.Call):
-        inside = flow.instructions(instr.function.body)
-        return all(_is_pure(each) or isinstance(each, n.Jump | n.Return | n.Note) for each in inside)
+        if not instr.function.library:
+            return False
+        inside = () if instr.function.name.startswith("workgroup.") else flow.instructions(instr.function.body)
+        return all(_is_pure(each) or isinstance(each, _HARMLESS) for each in inside)
     if isinstance(instr, n.Op):
-        return instr.op not in DIVISIONS or (
-            isinstance(instr.args[1], n.Const) and instr.op[0] == "u" and bool(instr.args[1].bits)
-        )
+        return instr.op not in DIVISIONS
     return isinstance(instr, n.Position | n.Shared)
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import lru_cache
 
-from smtsem.errors import Unsupported
+from smtsem.errors import Location, Unsupported
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.editing import Patch
@@ -69,7 +69,7 @@ class Faults(Placing):
     def rewrite(self, instr: n.Instr) -> None:
         b = self.b
         match instr:
-            case n.Op():
+            case n.Op() if not _crosses_lanes(self.inside[-1]):
                 self._op(instr)
             case n.FloatOp(op="fptosi" | "fptoui"):
                 b.emit(replace(instr, dest=(exact := n.Var(instr.dest.width))))
@@ -83,6 +83,8 @@ class Faults(Placing):
                 self._assume(instr)
             case n.Doubt(why=escapes.OBSERVED_NOALIAS):  # No observation changes memory any longer.
                 pass
+            case n.Decline() | n.Doubt() if instr.loc in _messages(self.inside[-1]):
+                pass  # What printf or a failed assertion does with its arguments does not matter.
             case n.Require() | n.Decline() | n.Doubt():
                 self._check(instr)
             case n.Call() if not _crosses_lanes(instr.function):
@@ -104,7 +106,7 @@ class Faults(Placing):
     def _op(self, op: n.Op) -> None:
         b, width, args = self.b, op.dest.width, op.args
         poison = n.Const(width, None)
-        if op.op == "select" and poison in args[1:] and not _crosses_lanes(self.inside[-1]):
+        if op.op == "select" and poison in args[1:]:
             # That is how a flag or an attribute makes poison. Without the promise, the value is the other one.
             self.assign(op.dest, self._garbage(args[2] if args[1] == poison else args[1]))
             return
@@ -213,6 +215,12 @@ class Faults(Placing):
 
     def _edge(self, edge: n.Edge) -> n.Edge:
         return n.Edge(edge.target, tuple((var, self._garbage(value)) for var, value in edge.moves))
+
+
+@lru_cache(maxsize=64)
+def _messages(function: n.Function) -> set[Location | None]:
+    calls = (instr for instr in flow.instructions(function.body) if isinstance(instr, n.Observe))
+    return {call.loc for call in calls if call.loc and call.name.removeprefix("@") in _PRINTS + _ASSERTS}
 
 
 @lru_cache(maxsize=256)

@@ -45,6 +45,8 @@ def _whole_workgroup(problem: Problem, function: n.Function) -> Problem:
     launch = function.workgroup
     if not problem.lanes:
         raise NeedsSize("a whole workgroup", function.loc)
-    if not launch or not all(launch.shape):
+    if launch and all(launch.shape):
+        return widened(problem, launch.shape)
+    if not launch or not launch.reads_only_x or launch.most < problem.lanes:
         raise Unsupported("a kernel whose workgroup may have any shape", function.loc, "give the shape with --block")
-    return widened(problem, launch.shape)
+    return widened(problem, (launch.most - launch.most % problem.lanes, 1, 1), up_to=True)

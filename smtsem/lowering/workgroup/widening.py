@@ -16,10 +16,12 @@ from smtsem.errors import Unsupported
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.assumptions import OpenPoint
+from smtsem.ir.editing import Patch
 from smtsem.ir.memory import DIVERGENT_BARRIER
 from smtsem.ir.problem import Problem
 from smtsem.lowering.launch import AXES
 from smtsem.lowering.memory import escapes
+from smtsem.lowering.memory.bits import negate, shared
 from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup.rewriting import Rewriter, instance
 
@@ -28,23 +30,26 @@ ABOUT_THE_LAUNCH = ("workgroup.launch", "workgroup.start")
 _NO_LANE = n.Const(32, 2**32 - 1)
 
 
-def widened(problem: Problem, shape: tuple[int, ...], target_wave: int | None = None) -> Problem:
+def widened(problem: Problem, shape: tuple[int, ...], up_to: bool = False) -> Problem:
     """Raises `Unsupported` for an observation that a workgroup cannot make by itself.
 
-    The target's waves have `target_wave` lanes, if that is given.
+    With `up_to`, the workgroup is a row of any number of whole waves, and `shape` is its largest.
     """
-    assert problem.lanes
-    source, target = (Widening(shape, wave or problem.lanes, problem.verifies) for wave in (None, target_wave))
-    sharing = problem.sharing
+    launches = [side.workgroup for side in (problem.source, problem.target)]
+    is_row = shape[1:] == (1, 1) and all(launch and launch.reads_only_x for launch in launches)
+    assert problem.lanes and (is_row or not up_to)
+    source, target = (Widening(shape, problem.lanes, problem.verifies, side, is_row, up_to) for side in (False, True))
+    sharing, size = problem.sharing, f"{' x '.join(map(str, shape))} work-items"
+    size = f"one row of whole waves, with at most {shape[0]} work-items" if up_to else size
     return replace(
         problem,
-        source=source.copy(problem.source),
-        target=target.copy(problem.target),
-        precondition=problem.precondition and source.copy(problem.precondition),
+        source=source.kernel(problem.source),
+        target=target.kernel(problem.target),
+        precondition=problem.precondition and source.kernel(problem.precondition),
         lanes=prod(shape),
         active="full",
-        assumptions=(*problem.assumptions, OpenPoint(f"the workgroup has {' x '.join(map(str, shape))} work-items")),
-        sharing=replace(sharing, exclusive=sharing.exclusive | SHARED, dead=sharing.dead | SHARED, wave=target.wave),
+        assumptions=(*problem.assumptions, OpenPoint(f"the workgroup has {size}")),
+        sharing=replace(sharing, exclusive=sharing.exclusive | SHARED, dead=sharing.dead | SHARED, wave=problem.lanes),
     )
 
 
@@ -53,18 +58,39 @@ def _i32(number: int) -> n.Const:
 
 
 class Widening(Rewriter):
-    """With `verifies`, a barrier that some work-items miss is UB. Otherwise the run leaves the model there."""
+    """In a row, a work-item's only id is its lane's number."""
 
-    def __init__(self, shape: tuple[int, ...], wave: int, verifies: bool) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], wave: int, verifies: bool, is_target: bool, is_row: bool, up_to: bool
+    ) -> None:
         super().__init__()
         self.wave = wave
         self._items = prod(shape)
         self._sizes = {f"workgroup_size_{axis}": size for axis, size in zip(AXES, shape, strict=True)}
-        self._verifies = verifies
+        self._verifies, self._is_target, self._is_row, self._up_to = verifies, is_target, is_row, up_to
         self._wide: dict[n.Operand, n.Operand] = {}
         """For the index of each fold, the work-item that it stands for."""
         self._at_barrier = False
         """Whether the last observation was a barrier, so that its `Sync` is the whole workgroup's."""
+
+    def kernel(self, function: n.Function) -> n.Function:
+        """The copy of an outermost function. The lanes past the end of the workgroup return at once."""
+        copy = self.copy(function)
+        if not self._up_to:
+            return copy
+        self.b, labels = Patch(copy), [block.label for block in flow.blocks(copy.body)]
+        is_item = self.b.op("ult", 1, self._item(), self._size())
+        start = n.Block(max(labels) + 1, self.b.instrs, n.Branch(is_item, n.Edge(labels[0]), n.Edge(max(labels) + 2)))
+        return replace(copy, body=(start, n.Block(max(labels) + 2, [], n.Return(())), *copy.body))
+
+    def _size(self) -> n.Operand:
+        """The number of work-items. An unknown that is out of range stands for two waves, or else for one."""
+        if not self._up_to:
+            return _i32(self._items)
+        b, most = self.b, self._items // self.wave
+        waves = b.op("zext", 32, shared(b, "number of waves in the workgroup", 11))
+        is_valid = b.op("ult", 1, b.op("sub", 32, waves, _i32(1)), _i32(most))
+        return b.op("mul", 32, b.op("select", 32, is_valid, waves, _i32(min(most, 2))), _i32(self.wave))
 
     def enters(self, callee: n.Function) -> bool:
         return callee.name not in ABOUT_THE_LAUNCH
@@ -94,6 +120,10 @@ class Widening(Rewriter):
                 self.assign(instr.dest, self._lane_of(self._item()) if instr.what == "lane" else _i32(self.wave))
             case n.Shared(name="wave_in_workgroup"):
                 self.assign(instr.dest, b.op("trunc", instr.dest.width, self._wave_of(self._item())))
+            case n.Shared(name="workgroup_size_x") if self._up_to:
+                self.assign(instr.dest, b.op("trunc", instr.dest.width, self._size()))
+            case n.Call(function=n.Function(name="workgroup.local_id")) if self._is_row:
+                self.assign(instr.dests[0], self._item())
             case n.Shared() if instr.name in self._sizes:
                 self.assign(instr.dest, n.Const(instr.dest.width, self._sizes[instr.name]))
             case n.Call() if not self.enters(instr.function):
@@ -180,34 +210,52 @@ class Widening(Rewriter):
             self.sequence([first_active, n.Read(choose.dest, chosen, first)])
 
     def _over_workgroup(self, op: str, value: n.Operand, dest: n.Var) -> None:
-        """Combines `value` over the active work-items. Without them all, an `and` is false."""
+        """Combines `value` over the active work-items."""
         b, item = self.b, n.Var(32)
         with b.nested() as body:
             b.emit(n.InMask(active := n.Var(1), "active", item))
-            if isinstance(value, n.Var):
-                b.emit(n.Read(theirs := n.Var(value.width), value, item))
-                value = theirs
-            term = b.op("select", value.width, active, value, n.Const(value.width, 0))
-        b.emit(n.Fold(dest, op, item, tuple(body), n.TRUE, term))
+            b.emit(n.Read(theirs := n.Var(value.width), value, item))
+        b.emit(n.Fold(dest, op, item, tuple(body), active, theirs))
+
+    def _some_item_is_missing(self, group: int | None = None) -> n.Operand:
+        """For `verify`, one that has exited is missing too. The hardware does not wait for it."""
+        b, item, size = self.b, n.Var(32), self._size()
+        with b.nested() as body:
+            b.emit(n.InMask(active := n.Var(1), "active", item))
+            if self._verifies:
+                excused = b.op("ule", 1, size, item)
+            else:
+                b.emit(n.InMask(excused := n.Var(1), "exited", item))
+            is_missing = negate(b, b.op("or", 1, active, excused))
+        b.emit(n.Fold(found := n.Var(1), "or", item, tuple(body), n.TRUE, is_missing, group=group))
+        return found
+
+    def _barrier(self, observe: n.Observe) -> None:
+        b, operation = self.b, observe.effect.operation
+        if operation not in ("release", "acquire"):
+            b.emit(n.Sync("barrier", observed=True))
+        if self._verifies:
+            if self._is_target:
+                b.assume(negate(b, self._some_item_is_missing()), DIVERGENT_BARRIER)
+        else:
+            # Whole waves may meet at different barriers on some chips. No chip lets a wave do so in parts.
+            if self._is_target and not self._items % self.wave:
+                b.assume(negate(b, self._some_item_is_missing(self.wave)), "a barrier that only part of a wave reaches")
+            b.emit(n.Decline(self._some_item_is_missing(), DIVERGENT_BARRIER))
+        for dest in observe.dests:
+            vote = observe.args[0].scalar
+            self._over_workgroup(*("add", b.op("zext", 32, vote)) if operation == "popc" else (operation, vote), dest)
 
     def _observe(self, observe: n.Observe) -> None:
-        b, effect = self.b, observe.effect
-        self._at_barrier = effect.kind == "barrier"
-        if effect.kind == "barrier":
-            if effect.operation not in ("release", "acquire"):
-                b.emit(n.Sync("barrier", observed=True))
-            self._over_workgroup("and", n.TRUE, everyone := n.Var(1))
-            if self._verifies:
-                b.emit(n.Assume(everyone, DIVERGENT_BARRIER))
-            else:
-                b.emit(n.Decline(b.op("xor", 1, everyone, n.TRUE), DIVERGENT_BARRIER))
-            for dest in observe.dests:
-                vote = observe.args[0].scalar
-                is_count = effect.operation == "popc"
-                self._over_workgroup(*("add", b.op("zext", 32, vote)) if is_count else (effect.operation, vote), dest)
-        elif effect.kind == "fence" and not any(map(_is_access, flow.walk(flow.instructions(self.inside[0].body)))):
+        kind = observe.effect.kind
+        self._at_barrier = kind == "barrier"
+        if kind == "barrier":
+            self._barrier(observe)
+        elif kind == "fence" and not any(map(_is_access, flow.walk(flow.instructions(self.inside[0].body)))):
             pass  # Between waves, a fence orders nothing without an atomic.
-        elif effect.kind != "hint":
+        elif kind == "call" and not (observe.reads or observe.writes or observe.convergent):
+            super().rewrite(observe)
+        elif kind != "hint":
             raise Unsupported(f"{observe.name} in a whole workgroup", observe.loc)
 
     def _sync(self, sync: n.Sync) -> None:
