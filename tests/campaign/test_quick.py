@@ -39,7 +39,7 @@ def test_most_pairs_are_decided(language):
 
 @pytest.mark.parametrize("verdict", ["unknown", "bounded", "unsupported"])
 def test_a_checker_that_never_decides_is_found_out(verdict):
-    with mock.patch.object(checks, "decide", return_value=Outcome(verdict)):
+    with mock.patch.object(checks, "decide", return_value=Outcome(verdict, proof=mock.sentinel.proof)):
         assert len(checks.shortfalls(answers("MLIR", examined.__wrapped__))) == 3
         result = CliRunner().invoke(main, ["--seeds", "0:2"])
     assert result.exit_code == 1 and "No pair was decided" in result.output
@@ -65,7 +65,7 @@ def test_the_two_interpreters_enumerate_alike():
     [(name, "proved") for name in pairs.FAMILIES] + [(name, "refuted") for name in ("spec, loops", "LLVM, tiny")],
 )
 def test_a_checker_that_always_says_the_same_is_found_out(family, verdict):
-    with mock.patch.object(checks, "decide", return_value=Outcome(verdict)):
+    with mock.patch.object(checks, "decide", return_value=Outcome(verdict, proof=mock.sentinel.proof)):
         found = (checks.examine(pairs.pair(seed, family), timeout=1) for seed in range(60))
         assert any(f"{verdict} by" in message for each in found for message in each.wrong)
 
