@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from math import gcd
 
@@ -12,36 +11,20 @@ from smtsem.ir import nodes as n
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem
-from smtsem.ir.types import I1, I8, Int, Pointer, Scalar, Type, Vector, element_type, leaves, with_element
+from smtsem.ir.types import I1, I8, Int, Pointer, Scalar, Type, Vector, leaves, with_element
 from smtsem.lowering import atomics, undef
 from smtsem.lowering.memory import accesses, addressing, bits, escapes, objects, obligations, origins
 from smtsem.lowering.memory.bits import word
 from smtsem.lowering.memory.mem2reg import Alloca
 from smtsem.lowering.memory.origins import Address
-from smtsem.lowering.memory.pending import Lifetime, Transfer, defer
+from smtsem.lowering.memory.pending import Lifetime, defer
 from smtsem.lowering.memory.sealing import Sealer
 from smtsem.lowering.memory.spaces import PRIVATE_SEGMENT, AddressSpaces, Kind
+from smtsem.lowering.memory.transfers import Transfers, space_of
 from smtsem.lowering.memory.variables import Definition, Variables
 
 MAX_COPY = 1024
 """The most bytes that one memcpy or memset may move."""
-
-
-@dataclass(slots=True)
-class _Frame:
-    """What `seal` needs to know about one function."""
-
-    allocas: dict[n.Operand, Alloca] = field(default_factory=dict)
-    limits: list[escapes.Limit] = field(default_factory=list)
-    exposed: dict[n.Operand, n.Value] = field(default_factory=dict)
-    """The pointers that were turned into integers of 64 bits, by those integers."""
-    watchers: list[Callable[[n.Value], None]] = field(default_factory=list)
-
-
-def _space(pointer: n.Value) -> int:
-    type_ = element_type(pointer.type)
-    assert isinstance(type_, Pointer)
-    return type_.space
 
 
 def _each(element: Scalar, scalar: Callable[..., Sequence[n.Operand]], *args: n.Value) -> n.Value:
@@ -51,7 +34,7 @@ def _each(element: Scalar, scalar: Callable[..., Sequence[n.Operand]], *args: n.
     return n.Value(with_element(args[0].type, element), tuple(parts))
 
 
-class Pointers:
+class Pointers(Transfers):
     """One for each `Problem`, shared by both sides; the source is built first.
 
     Call `seal` on each function, which must be in SSA form, before it is finished, and `finish` on the problem.
@@ -62,21 +45,13 @@ class Pointers:
     def __init__(
         self, widths: Mapping[int, int] | None = None, architecture: str = "gpu", kernel: bool = False
     ) -> None:
-        self.spaces = AddressSpaces(widths or {}, architecture)
-        self._frames: dict[Builder, _Frame] = {}
+        spaces = AddressSpaces(widths or {}, architecture)
+        self._variables = Variables(spaces)
+        super().__init__(spaces, Sealer(spaces, self._variables, kernel))
         self._arguments: dict[Hashable, int] = {}
         """The tag of each pointer argument, and its region if it is noalias."""
-        self._variables = Variables(self.spaces)
-        self._sealer = Sealer(self.spaces, self._variables, kernel)
         self._allocas = 0
         self._has_dereferenceable = False
-
-    def _frame(self, b: Builder) -> _Frame:
-        return self._frames.setdefault(b, _Frame())
-
-    def _width(self, b: Builder, space: int) -> int:
-        self._frame(b)
-        return self.spaces.width(b, space)
 
     # Where pointers come from
 
@@ -163,7 +138,7 @@ class Pointers:
         self, b: Builder, pointer: n.Value, steps: Sequence[tuple[n.Operand, int]], flags: Collection[str] = ()
     ) -> n.Value:
         """Each step is an index and its scale in bytes. `flags` are among inbounds, nusw and nuw."""
-        space = _space(pointer)
+        space = space_of(pointer)
         self._width(b, space)
         scales = [scale for _, scale in steps]
 
@@ -178,7 +153,7 @@ class Pointers:
         return n.Value(pointer.type, (*flat, *pointer.parts[1:]))
 
     def cast(self, b: Builder, pointer: n.Value, space: int) -> n.Value:
-        spaces, old = self.spaces, _space(pointer)
+        spaces, old = self.spaces, space_of(pointer)
         self._width(b, space)
         if old == space or (spaces.is_flat(old) and spaces.is_flat(space)):
             return n.Value(with_element(pointer.type, Pointer(space)), pointer.parts)
@@ -200,7 +175,7 @@ class Pointers:
         return one == other or (self.spaces.is_flat(one) and self.spaces.is_flat(other))
 
     def to_integer(self, b: Builder, pointer: n.Value, type_: Int, exposes: bool = True) -> n.Value:
-        space = _space(pointer)
+        space = space_of(pointer)
         self.escape(b, pointer, captures=exposes)
         self.spaces.numeric.add(space)
         own = _each(Int(self._width(b, space)), lambda flat, *_: [self.spaces.to_bits(b, flat, space)], pointer)
@@ -214,7 +189,7 @@ class Pointers:
         LangRef bases the result of a round trip on the original pointer alone. SROA casts HIP's arguments that way.
         """
         original = self._frame(b).exposed.get(value.scalar) if value.type == Int(64) else None
-        if original and self._same_bits(_space(original), space):
+        if original and self._same_bits(space_of(original), space):
             return n.Value(Pointer(space), original.parts)
         self.spaces.numeric.add(space)
 
@@ -225,7 +200,7 @@ class Pointers:
         return _each(Pointer(space), scalar, values.resize(b, "zext", value, Int(self._width(b, space))))
 
     def compare(self, b: Builder, predicate: str, p: n.Value, q: n.Value, flags: Collection[str] = ()) -> n.Value:
-        spaces, space = self.spaces, _space(p)
+        spaces, space = self.spaces, space_of(p)
         self._width(b, space)
 
         def lower(*args: n.Operand) -> list[n.Operand]:
@@ -246,107 +221,7 @@ class Pointers:
         )
         return n.Value(I1, tuple(found))
 
-    # Accesses
-
-    def _check(self, b: Builder, pointer: n.Value, size: int, align: int, writes: bool) -> None:
-        space = _space(pointer)
-        self._width(b, space)
-
-        def lower(*args: n.Operand) -> None:
-            values.assume_defined(b, args[:1], f"{'store' if writes else 'load'} through a poison pointer")
-            accesses.check(b, self.spaces, self._sealer.unwrapped(Address(*args)), space, size, align, writes)
-
-        defer(b, lower, pointer.parts)
-        b.emit(escapes.Use(pointer.parts[1], frozenset({"written" if writes else "read"}), certain=True))
-        for watcher in self._frame(b).watchers:
-            watcher(pointer)
-
-    def watch(self, b: Builder, watcher: Callable[[n.Value], None]) -> None:
-        """Calls `watcher` with each pointer that this function goes on to access, or to call dereferenceable."""
-        self._frame(b).watchers.append(watcher)
-
-    def promise(self, b: Builder, pointer: n.Value, span: range, claim: str) -> None:
-        """Follows an access whose metadata claims something of these bytes. The target may claim only as much."""
-
-        def lower(flat: n.Operand, base: n.Operand, origin: n.Operand) -> None:
-            obligations.promise(b, Address(bits.plus(b, flat, span.start), base, origin), len(span), claim)
-
-        defer(b, lower, pointer.parts)
-
-    def promise_outside(self, b: Builder, pointer: n.Value, space: int) -> None:
-        """Follows an access whose metadata says that its object is not in `space`, as !noalias.addrspace does."""
-        spaces, why = self.spaces, f"an access is promised to stay out of address space {space}"
-
-        def lower(*args: n.Operand) -> None:
-            home = objects.segment(b, spaces, Address(*args))
-            b.assume(b.op("ne", 1, home, n.Const(8, spaces.segment(space))), why)
-
-        if spaces.segment(space) or spaces.kind(space) is Kind.GLOBAL:
-            defer(b, lower, pointer.parts)
-        elif spaces.architecture not in ("amdgpu", "nvptx"):
-            self.promise(b, pointer, range(1), f"!noalias.addrspace {space}")
-
-    def _size(self, b: Builder, leaf: Scalar) -> int:
-        return (self._width(b, leaf.space) if isinstance(leaf, Pointer) else leaf.width + 7) // 8
-
-    def _spans(self, b: Builder, type_: Type, offsets: Sequence[int] | None) -> list[range]:
-        """The bytes of each leaf. Without `offsets`, the leaves follow one another."""
-        spans: list[range] = []
-        for index, leaf in enumerate(leaves(type_)):
-            first = offsets[index] if offsets else spans[-1].stop if spans else 0
-            if spans and first < spans[-1].stop:
-                raise Unsupported("an aggregate in memory that holds a vector of part-byte elements", b.loc)
-            spans.append(range(first, first + self._size(b, leaf)))
-        return spans
-
-    def _transfer(self, b: Builder, pointer: n.Value, align: int, span: range, value: n.Value, stores: bool) -> None:
-        flat, base, origin = pointer.parts
-        at = Address(bits.plus(b, flat, span.start), base, origin)
-        space = value.type.space if isinstance(value.type, Pointer) else 0
-        # HIP stores a kernel's global pointers in allocas, and loads them as generic.
-        if isinstance(value.type, Pointer) and self.spaces.is_flat(space):
-            value = n.Value(Pointer(self.spaces.generic), value.parts)
-        b.emit(Transfer(at, value, len(span), gcd(align, span.start), stores, space))
-
-    def load(
-        self, b: Builder, pointer: n.Value, type_: Type, align: int, offsets: Sequence[int] | None = None
-    ) -> n.Value:
-        """`offsets` has the byte offset of each leaf. One more, if given, is the end of the padding after the last."""
-        if packed := _packed(type_):
-            return values.bitcast(b, self.load(b, pointer, packed, align), type_)
-        spans = self._spans(b, type_, offsets)
-        if spans:
-            self._check(b, pointer, _end(spans, offsets), align, writes=False)
-        parts: list[n.Operand] = []
-        for leaf, span in zip(leaves(type_), spans, strict=True):
-            value = b.fresh(leaf if isinstance(leaf, Pointer) else Int(8 * len(span)))
-            self._transfer(b, pointer, align, span, value, stores=False)
-            parts += value.parts if isinstance(leaf, Pointer) else [accesses.unpad(b, value.scalar, leaf.width)]
-        return n.Value(type_, tuple(parts))
-
-    def store(
-        self, b: Builder, pointer: n.Value, value: n.Value, align: int, offsets: Sequence[int] | None = None
-    ) -> None:
-        if packed := _packed(value.type):
-            value, offsets = values.bitcast(b, value, packed), None
-        spans = self._spans(b, value.type, offsets)
-        if spans:
-            self._check(b, pointer, _end(spans, offsets), align, writes=True)
-        end = 0
-        for leaf, span in zip(values.scalars(value), spans, strict=True):
-            self._store_padding(b, pointer, align, range(end, span.start))
-            if not isinstance(leaf.type, Pointer):
-                leaf = n.Value(Int(8 * len(span)), (accesses.pad(b, leaf.scalar),))
-            self._transfer(b, pointer, align, span, leaf, stores=True)
-            end = span.stop
-        if spans:
-            self._store_padding(b, pointer, align, range(end, _end(spans, offsets)))
-
-    def _store_padding(self, b: Builder, pointer: n.Value, align: int, gap: range) -> None:
-        """LangRef: the store of an aggregate fills its padding with undef."""
-        if gap:
-            b.emit(n.Undef(padding := n.Var(8 * len(gap)), f"{len(gap)} bytes of padding"))
-            self._transfer(b, pointer, align, gap, n.Value(Int(padding.width), (padding,)), stores=True)
+    # memcpy and memset
 
     def copy(
         self,
@@ -410,7 +285,7 @@ class Pointers:
     def dereferenceable(
         self, b: Builder, pointer: n.Value, size: int, or_null: bool = False, writable: bool = False
     ) -> None:
-        space = _space(pointer)
+        space = space_of(pointer)
         null = self.null(b, space).scalar
         self._has_dereferenceable = True
 
@@ -471,17 +346,6 @@ class Pointers:
 
 def _keep_provenance(b: Builder, *args: n.Operand) -> None:
     obligations.keep_provenance(b, Address(*args[:3]), args[3], "returned", *args[4:])
-
-
-def _end(spans: Sequence[range], offsets: Sequence[int] | None) -> int:
-    return offsets[-1] if offsets and len(offsets) > len(spans) else spans[-1].stop
-
-
-def _packed(type_: Type) -> Int | None:
-    """The integer that holds a vector whose elements are not whole bytes."""
-    if isinstance(type_, Vector) and type_.element.width % 8:
-        return Int(type_.element.width * type_.count)
-    return None
 
 
 def _copies(b: Builder, size: int) -> bool:
