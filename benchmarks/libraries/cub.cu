@@ -1,5 +1,5 @@
 // Instances of CUB's warp-level templates. cub.spec says what each means:
-//   smtsem compare cub.spec cub.cu
+//   smtsem compare cub.spec cub.cu --assume scratch=scratch
 #include <cub/warp/warp_exchange.cuh>
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
