@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-FRONT_ENDS = ["frontends.spec", "frontends.llvm", "frontends.mlir", "frontends.ptx"]
+FRONT_ENDS = ["frontends.spec", "frontends.llvm", "frontends.mlir", "frontends.ptx", "frontends.spirv"]
 
 # What each part stands on. It may import those parts, and whatever they may import. So the kernel imports neither the
 # search nor the interpreter, and no front end imports another.

@@ -16,7 +16,7 @@ from smtsem.workers.executor import Workers
 @session.view
 @options.cross_check
 def command(paths: tuple[str, ...], request: Request, workers: Workers, view: session.View, cross_check: bool) -> int:
-    """Check the transforms of .spec files, and the src/tgt pairs of .ll, .mlir and .ptx files.
+    """Check the transforms of .spec files, and the src/tgt pairs of .ll, .mlir, .ptx and SPIR-V files.
 
     A folder stands for all such files in it, and - for standard input. A .cu, .hip or .cl file is compiled first, but
     only if it is named.

@@ -25,7 +25,7 @@ from smtsem.workers.executor import Executor, Workers
 @click.argument("paths", metavar="FILE|DIR|-...", nargs=-1, required=True)
 @click.option("--passes", metavar="P", help="A pipeline such as 'default<O2>', or the tool's flags.")
 @click.option("--run-lines", is_flag=True, help="Take the passes, triple and chip from each RUN line of a lit test.")
-@click.option("--tool", metavar="PATH", help="The opt, mlir-opt or llc to run. By default, the opt on PATH.")
+@click.option("--tool", metavar="PATH", help="The opt, mlir-opt, spirv-opt or llc to run, if not the one on PATH.")
 @click.option("--each-pass", is_flag=True, help="Check every pass by itself, and not the pipeline as a whole.")
 @click.option("--baseline", metavar="OLD.json", help="Show what changed since this output of --json.")
 @click.option("--save", metavar="DIR", help="Keep the output, and the IR around each pass at fault.")
@@ -44,7 +44,7 @@ def command(
     workers: Workers,
     view: session.View,
 ) -> int:
-    """Run opt or mlir-opt on each file, and check each function that it changed.
+    """Run opt, mlir-opt or spirv-opt on each file, and check each function that it changed.
 
     A refutation names the first pass at fault. Where the pipeline as a whole is undecided, its passes are checked one
     by one. With llc as the tool, each function is checked against its PTX, at -O2 unless --passes gives flags.

@@ -43,13 +43,15 @@ class Tool:
         lines = self.run(Source("", ""), ["--version"]).out.splitlines()
         return next((line.strip() for line in lines if "version" in line), "unknown version")
 
-    def run(self, source: Source, arguments: Sequence[str]) -> Output:
-        """Gives the tool the text on its standard input. A failure is an `InputError` in the tool's own words."""
+    def run(self, source: Source, arguments: Sequence[str], file: str | None = None) -> Output:
+        """Gives the tool the text on its standard input, or else the `file` that holds it in binary form.
+
+        A failure is an `InputError` in the tool's own words.
+        """
+        argv, text = ([self.path, *arguments, file], b"") if file else ([self.path, *arguments], source.text.encode())
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
-                status = subprocess.run(
-                    [self.path, *arguments], input=source.text.encode(), stdout=out, stderr=err, timeout=SECONDS
-                ).returncode
+                status = subprocess.run(argv, input=text, stdout=out, stderr=err, timeout=SECONDS).returncode
             except subprocess.TimeoutExpired:
                 raise InputError(f"{self.name} did not finish within {SECONDS} s") from None
             except OSError as error:

@@ -90,6 +90,13 @@ FRONT_ENDS = (
         assumes=("no-poison",),
         guests=("spec",),
     ),
+    FrontEnd(
+        name="spirv",
+        title="SPIR-V",
+        extensions=(".spv", ".spvasm"),
+        opening=r"Op(?:Capability|MemoryModel)\s",
+        magic=(b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"),
+    ),
 )
 
 SOURCE_CODE = (".cu", ".hip", ".cl")

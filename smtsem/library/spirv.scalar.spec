@@ -61,3 +61,78 @@ op spirv.GL.FMax<T>(x: T, y: T) -> T {
   choose each first: i1
   return fcmp(uno, x, y) ? (first ? x : y) : maxnum(x, y)
 }
+
+# `x` held between `low` and `high`; undefined if `low` is the greater.
+# Follows: GLSL.std.450, FClamp.
+op spirv.GL.FClamp<T>(x: T, low: T, high: T) -> T {
+  return fcmp(ogt, low, high) ? spirv.undefined<T>() : spirv.GL.FMin(spirv.GL.FMax(x, low), high)
+}
+
+# The same for unsigned integers.
+# Follows: GLSL.std.450, UClamp.
+op spirv.GL.UClamp<T>(x: T, low: T, high: T) -> T {
+  return ugt(low, high) ? spirv.undefined<T>() : umin(umax(x, low), high)
+}
+
+# The same for signed integers.
+# Follows: GLSL.std.450, SClamp.
+op spirv.GL.SClamp<T>(x: T, low: T, high: T) -> T {
+  return low > high ? spirv.undefined<T>() : smin(smax(x, low), high)
+}
+
+# 1, 0 or -1, by the sign of `x`.
+# Follows: GLSL.std.450, SSign.
+op spirv.GL.SSign<T>(x: T) -> T {
+  return resize(x > zero(T), T) - resize(x < zero(T), T)
+}
+
+# The number of the lowest set bit, or -1 if there is none.
+# Follows: GLSL.std.450, FindILsb.
+op spirv.GL.FindILsb<T>(x: T) -> T {
+  return x == zero(T) ? ~zero(T) : cttz(x)
+}
+
+# The number of the highest set bit, or -1 if there is none.
+# Follows: GLSL.std.450, FindUMsb.
+op spirv.GL.FindUMsb<T>(x: T) -> T {
+  return resize(width(T) - 1, T) - ctlz(x)
+}
+
+# The number of the highest bit that differs from the sign, or -1 if there is none.
+# Follows: GLSL.std.450, FindSMsb.
+op spirv.GL.FindSMsb<T>(x: T) -> T {
+  return spirv.GL.FindUMsb(x < zero(T) ? ~x : x)
+}
+
+# Whether `count` bits from `offset` on, both unsigned, lie within `x`.
+op field_fits<T, I, J>(x: T, offset: I, count: J) -> i1 {
+  return ule(zext(offset, i128) + zext(count, i128), resize(width(T), i128))
+}
+
+# The lowest `count` bits, which may be all of them.
+op low_bits<T>(count: T) -> T {
+  return ult(count, resize(width(T), T)) ? ~shl(~zero(T), count) : ~zero(T)
+}
+
+# `count` bits of `x` from `offset` on; undefined if they do not lie within `x`.
+# Follows: SPIR-V 1.6, OpBitFieldUExtract.
+op spirv.BitFieldUExtract<T, I, J>(x: T, offset: I, count: J) -> T {
+  field = lshr(x, resize(offset, T) & resize(width(T) - 1, T)) & low_bits(resize(count, T))
+  return field_fits(x, offset, count) ? field : spirv.undefined<T>()
+}
+
+# The same, extended with the highest bit of the field.
+# Follows: SPIR-V 1.6, OpBitFieldSExtract.
+op spirv.BitFieldSExtract<T, I, J>(x: T, offset: I, count: J) -> T {
+  mask = low_bits(resize(count, T))
+  sign = mask ^ lshr(mask, 1)
+  return field_fits(x, offset, count) ? (spirv.BitFieldUExtract(x, offset, count) ^ sign) - sign : spirv.undefined<T>()
+}
+
+# `x` with the lowest `count` bits of `insert` from `offset` on; undefined if they do not lie within `x`.
+# Follows: SPIR-V 1.6, OpBitFieldInsert.
+op spirv.BitFieldInsert<T, I, J>(x: T, insert: T, offset: I, count: J) -> T {
+  by = resize(offset, T) & resize(width(T) - 1, T)
+  mask = shl(low_bits(resize(count, T)), by)
+  return field_fits(x, offset, count) ? (x & ~mask) | (shl(insert, by) & mask) : spirv.undefined<T>()
+}

@@ -168,3 +168,28 @@ op spirv.Uniform<T>(x: T) -> T {
   variant poison { return agreed(x) ? x : poison }
   variant ub { assume agreed(x), "a value decorated Uniform is not uniform"; return x }
 }
+
+# The ballot of the lanes, active or not, whose number stands in this relation to the lane's own.
+# Follows: Vulkan, the built-ins SubgroupEqMask, SubgroupGeMask, SubgroupGtMask, SubgroupLeMask and SubgroupLtMask.
+op spirv.SubgroupMask(const relation: eq | ge | gt | le | lt) -> <4 x i32> {
+  bits = gather<i128>(
+    match (relation) { eq => k == lane; ge => k >= lane; gt => k > lane; le => k <= lane; lt => k < lane } for k in lanes
+  )
+  return bitcast(bits, <4 x i32>)
+}
+
+# The invocation's number in its workgroup of X by Y by Z: see `workgroup.local_id`.
+# Follows: Vulkan, the built-in LocalInvocationIndex.
+op spirv.LocalInvocationIndex(const X: i32 = 0, const Y: i32 = 0, const Z: i32 = 0) -> i32 {
+  row = workgroup.local_id(y, X, Y, Z) + workgroup.size(y, X, Y, Z) * workgroup.local_id(z, X, Y, Z)
+  return workgroup.local_id(x, X, Y, Z) + workgroup.size(x, X, Y, Z) * row
+}
+
+# Whether the lanes that break out of a loop may run the block that does so together with those of later iterations.
+# The execution mode MaximallyReconvergesKHR forbids it. Without that mode, shaders' authors count on the same, while
+# spirv-opt merges such a block with the one after the loop.
+# Follows: SPV_KHR_maximal_reconvergence; SPIRV-Tools, block_merge_util.cpp.
+op spirv.loop_exit() -> i1 {
+  disputed loop_exits_may_merge: maximal | loose
+  return loop_exits_may_merge
+}

@@ -89,8 +89,12 @@ class FastMath:
         flags: Collection[str],
         is_source: bool,
         tolerance: int = 0,
+        matters: n.Operand = n.TRUE,
     ) -> n.Value:
-        """The result of an operation that rounds, whatever its flags. `tolerance` orders the errors of !fpmath."""
+        """The result of an operation that rounds, whatever its flags. `tolerance` orders the errors of !fpmath.
+
+        Where `matters` is false, the flags cannot change the result of the source's operation.
+        """
         if self._tracking == "not at all":
             return exact
         one_by_one = self._tracking == "one by one"
@@ -104,7 +108,7 @@ class FastMath:
                 self._require_in_source(kind, flag, level)
             # A sum contracts only with a product that may, and the doubt about that covers both.
             if one_by_one or (is_source and (flag != "contract" or op not in ("fadd", "fsub"))):
-                b.emit(n.Doubt(n.TRUE, f"{flag} allows results that are not modelled"))
+                b.emit(n.Doubt(n.TRUE if one_by_one else matters, f"{flag} allows results that are not modelled"))
             if one_by_one:
                 exact = _exact_or_uninterpreted(b, f"{op} with {flag} {level}", args, exact)
         return exact

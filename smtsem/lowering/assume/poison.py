@@ -14,8 +14,8 @@ from smtsem.ir.editing import Editor, Patch
 from smtsem.ir.problem import Problem
 
 
-def without_poison(problem: Problem) -> Problem:
-    editor = _ArbitraryLanes()
+def with_defined_memory(problem: Problem) -> Problem:
+    """Neither what memory holds nor the result of an observation is poison."""
     instrs = [instr for side in (problem.source, problem.target) for instr in flow.walk(flow.instructions(side.body))]
     unknowns = {names.MEMORY} | {
         names.result(index, dest.width)
@@ -23,12 +23,16 @@ def without_poison(problem: Problem) -> Problem:
         if isinstance(instr, n.Observe)
         for index, dest in enumerate(instr.dests)
     }
+    return replace(problem, never_poison=problem.never_poison | unknowns)
+
+
+def without_poison(problem: Problem) -> Problem:
+    editor = _ArbitraryLanes()
     return replace(
-        problem,
+        with_defined_memory(problem),
         inputs=tuple(replace(input_, noundef=True) for input_ in problem.inputs),
         source=editor.copy(problem.source),
         target=editor.copy(problem.target),
-        never_poison=problem.never_poison | unknowns,
     )
 
 

@@ -97,11 +97,12 @@ def _check(b: Builder, use: Use, limit: Limit) -> None:
 OBSERVED_NOALIAS = "noalias memory is accessed both plainly and by an atomic or by other code"
 
 
-def publish(problem: Problem, escaped: int) -> None:
+def publish(problem: Problem, escaped: int, from_start: bool = False) -> None:
     """Moves the accesses to these noalias regions to public bits, which no other argument has.
 
     Other code can then see that memory, and every observation that writes may change it. In truth only those that
-    come after the escape can, and of atomics only at one address, so the move can prove but not refute.
+    come after the escape can, and of atomics only at one address, so the move can prove but not refute. It is
+    exact for memory that other code shares `from_start`, as it does a shader's buffers.
     """
     if not escaped:
         return
@@ -113,7 +114,7 @@ def publish(problem: Problem, escaped: int) -> None:
         for block in flow.blocks(function.body):
             for instr in pending.rewriting(b, block):
                 if isinstance(instr, n.Load | n.Store | n.Touch):
-                    _move(b, instr, escaped, observed)
+                    _move(b, instr, escaped, observed and not from_start)
                 b.instrs.append(instr)
 
 

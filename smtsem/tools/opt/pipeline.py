@@ -152,7 +152,11 @@ def _kind(source: Source, tool: str | None) -> type[Pipeline]:
         from smtsem.tools.opt.mlir import MlirPipeline
 
         return MlirPipeline
-    message = f"{source.name} is {front_end(source).title}, and passes run on LLVM IR or MLIR"
+    if language(source) == "spirv":
+        from smtsem.tools.opt.spirv import SpirvPipeline
+
+        return SpirvPipeline
+    message = f"{source.name} is {front_end(source).title}, and passes run on LLVM IR, MLIR or SPIR-V"
     raise InputError(message, hint="use 'smtsem check'")
 
 

@@ -58,15 +58,15 @@ class Plan:
             return
         if not self.runs:
             reasons = "; ".join(dict.fromkeys(omission.reason for omission in self.omissions))
-            raise InputError("nothing to check", hint=reasons or "there is no LLVM IR and no MLIR")
+            raise InputError("nothing to check", hint=reasons or "there is no LLVM IR, MLIR or SPIR-V")
         checkers = [run.checker for run in self.runs]
         require_matches(self.request.only, [name for checker in checkers for name in checker.defined])
         require_applicable([job for checker in checkers for job in checker.jobs])
         self.omissions += _unanswered(self.request.only, checkers)
 
     def _add_file(self, source: Source, named: bool) -> None:
-        if not named and language(source) not in ("llvm", "mlir"):
-            self.omissions.append(Omission(source.name, None, "it is not LLVM IR or MLIR"))
+        if not named and language(source) not in ("llvm", "mlir", "spirv"):
+            self.omissions.append(Omission(source.name, None, "it is not LLVM IR, MLIR or SPIR-V"))
         elif self.passes is not None:
             self._add_runs(source, self.passes, None, named)
         else:

@@ -1,4 +1,4 @@
-"""Finds the user's opt or mlir-opt."""
+"""Finds the user's opt, mlir-opt or spirv-opt."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import shutil
 from smtsem.errors import InputError
 from smtsem.frontends.programs import PREFERRED_VERSION, Tool, on_path
 
-_PROGRAMS = {"llvm": "opt", "mlir": "mlir-opt"}
+_PROGRAMS = {"llvm": "opt", "mlir": "mlir-opt", "spirv": "spirv-opt"}
 
 
 def find(language: str, given: str | None = None) -> Tool:
@@ -20,5 +20,6 @@ def find(language: str, given: str | None = None) -> Tool:
     program = _PROGRAMS[language]
     found = on_path(program)
     if not found:
-        raise InputError(f"no {program} on PATH", hint=f"install LLVM {PREFERRED_VERSION}, or give --tool PATH")
+        package = "SPIRV-Tools" if language == "spirv" else f"LLVM {PREFERRED_VERSION}"
+        raise InputError(f"no {program} on PATH", hint=f"install {package}, or give --tool PATH")
     return Tool(found)

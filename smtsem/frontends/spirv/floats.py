@@ -1,0 +1,104 @@
+"""Float arithmetic under Vulkan's rules ("Precision and Operation of SPIR-V Instructions").
+
+Unless it is decorated NoContraction, an operation may be fused and rearranged, which is what LLVM's flags `contract`,
+`reassoc` and `arcp` allow. Division and the elementary functions are approximate in any case.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from smtsem.frontends.spirv.precision import is_plain
+from smtsem.frontends.spirv.site import Site, define
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import variables
+from smtsem.lowering.memory.bits import all_of, negate
+from smtsem.lowering.spirv.arithmetic import FLOAT, IEEE
+
+_REWRITES = ("contract", "reassoc", "arcp")
+_UNINTERPRETED = (
+    *("Round", "FSign", "Fract", "Radians", "Degrees", "Atan2", "Pow", "Exp", "Log", "Exp2", "Log2", "Sqrt", "Ldexp"),
+    *(f"{name}{suffix}" for name in ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan") for suffix in ("", "h")),
+    *("InverseSqrt", "FMix", "Step", "SmoothStep", "NMin", "NMax", "NClamp", "FRem", "FMod", "QuantizeToF16"),
+)
+"""Each element of the result depends on the operands' elements in its place."""
+_PACKINGS = ("Half2x16", "Snorm4x8", "Unorm4x8", "Snorm2x16", "Unorm2x16")
+_OF_WHOLE_VECTORS = (
+    *("Length", "Distance", "Cross", "Normalize", "FaceForward", "Reflect", "Refract"),
+    *(f"{direction}{packing}" for direction in ("Pack", "Unpack") for packing in _PACKINGS),
+)
+
+
+def _floats(site: Site, args: Sequence[n.Value], count: int) -> Sequence[n.Value]:
+    if len(args) != count or any(arg.type != args[0].type for arg in args):
+        raise site.invalid(f"takes {count} operands of one type")
+    if not isinstance(ir.element_type(args[0].type), ir.Float):
+        raise site.invalid("takes floats")
+    return args
+
+
+def _operate(site: Site, op: str, *args: n.Value) -> n.Value:
+    b, side = site.b, site.side
+    side.library.rely_on(IEEE)
+    exact = values.floating(b, op, *args)
+    flags = [*(_REWRITES if site.decoration("NoContraction") is None else ()), *(["afn"] if op == "fdiv" else [])]
+    matters: n.Operand = n.TRUE
+    if flags and side.is_source and op != "fdiv":
+        leaves = [leaf for value in (*args, exact) for leaf in values.scalars(value)]
+        matters = negate(b, all_of(b, *(is_plain(b, leaf) for leaf in leaves)))
+    return side.common.fast_math.relax(b, op, args, exact, flags, side.is_source, matters=matters)
+
+
+@define([*FLOAT, "FDiv"])
+def _binary(site: Site) -> n.Value:
+    return _operate(site, FLOAT.get(site.name, "fdiv"), *_floats(site, list(map(site.value, site.take(2))), 2))
+
+
+@define("VectorTimesScalar")
+def _scale(site: Site) -> n.Value:
+    first, second = site.take(2)
+    (vector,) = _floats(site, [site.value(first)], 1)
+    scalar = site.value(second, ir.element_type(vector.type))
+    return _operate(site, "fmul", vector, n.Value(vector.type, scalar.parts * len(vector.parts)))
+
+
+@define("Dot")
+def _dot(site: Site) -> n.Value:
+    args = _floats(site, list(map(site.value, site.take(2))), 2)
+    if site.decoration("NoContraction") is not None:  # Even then the order of the sum is open.
+        return _uninterpreted(site, "Dot", args, elementwise=False)
+    return reduce(partial(_operate, site, "fadd"), _operate(site, "fmul", *args).members)
+
+
+@define("FRem FMod QuantizeToF16")
+def _remainder(site: Site) -> n.Value:
+    return extended(site, site.name, list(map(site.value, site.take(1, 2))))
+
+
+def extended(site: Site, name: str, args: Sequence[n.Value]) -> n.Value:
+    """An instruction of GLSL.std.450 that `lowering.spirv` does not define."""
+    if name == "Fma" and site.decoration("NoContraction") is None:
+        x, y, z = _floats(site, args, 3)
+        return _operate(site, "fadd", _operate(site, "fmul", x, y), z)
+    if name not in (*_UNINTERPRETED, *_OF_WHOLE_VECTORS, "Fma"):
+        raise site.unsupported(name)
+    return _uninterpreted(site, name, args, elementwise=name not in _OF_WHOLE_VECTORS)
+
+
+def _uninterpreted(site: Site, name: str, args: Sequence[n.Value], elementwise: bool) -> n.Value:
+    """Enough to prove that the instruction was kept, moved or merged with another."""
+    b, result = site.b, site.b.fresh(site.result)
+    if not args or (elementwise and any(len(arg.parts) != len(result.parts) for arg in args)):
+        raise site.invalid(f"needs operands of its result's shape for {name}")
+    name = name if site.decoration("NoContraction") is None else f"precise {name}"
+    site.side.library.rely_on(f"{name} is one unknown function of its operands, and undefined if one of them is")
+    b.emit(n.Doubt(n.TRUE, f"what {name} computes is not modelled", about=f"{name}("))
+    for index, dest in enumerate(variables(result)):
+        row = [arg.members[index] for arg in args] if elementwise else args
+        types = ", ".join(str(arg.type) for arg in row)
+        function = f"{name}({types}) -> {ir.leaves(result.type)[index]}" + ("" if elementwise else f" {index}")
+        b.emit(n.Shared(dest, function, tuple(part for arg in row for part in arg.parts)))
+    return result

@@ -1,0 +1,43 @@
+"""The decoration RelaxedPrecision, which glslang puts even on gl_SubgroupSize (SPIR-V 1.6, "Relaxed Precision")."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.lowering.memory.bits import all_of, either, negate, unless_poison
+
+RELAXED = "RelaxedPrecision"
+_PLAIN_BITS, _PLAIN_EXPONENTS = 4, range(-2, 7)
+
+
+def is_plain(b: Builder, value: n.Value) -> n.Operand:
+    """Whether it is +0 or a number of a few bits, such as 2.5. No rearrangement changes arithmetic on those."""
+    format_, x = value.type, value.scalar
+    assert isinstance(format_, ir.Float)
+    low, bias = format_.fraction - _PLAIN_BITS, (1 << format_.exponent - 1) - 1
+    exponent = b.op("trunc", format_.exponent, b.op("lshr", x.width, x, n.Const(x.width, format_.fraction)))
+    bounds = bias + _PLAIN_EXPONENTS.start, bias + _PLAIN_EXPONENTS.stop
+    is_moderate = values.in_range(b, n.Value(ir.Int(exponent.width), (exponent,)), *bounds).scalar
+    is_short = b.op("eq", 1, b.op("trunc", low, x), n.Const(low, 0))
+    return either(b, b.op("eq", 1, x, n.Const(x.width, 0)), all_of(b, is_moderate, is_short))
+
+
+def relaxed(b: Builder, value: n.Value, small: Collection[n.Operand]) -> n.Value:
+    """What fits in 16 bits stays as it is, as the operands in `small` do. The rest is an unknown function of itself."""
+    parts = []
+    for leaf in values.scalars(value):
+        x = leaf.scalar
+        fits: n.Operand = n.TRUE
+        if x.width == 32 and x not in small:
+            fits = is_plain(b, leaf) if leaf.type == ir.F32 else b.op("ult", 1, x, n.Const(32, 1 << 15))
+        if fits != n.TRUE:
+            name = f"{RELAXED} of {leaf.type}"
+            b.emit(n.Doubt(unless_poison(b, fits, negate(b, fits)), f"{RELAXED} may change this value", about=name))
+            b.emit(n.Shared(changed := n.Var(32), name, (x,)))
+            x = b.op("select", 32, fits, x, changed)
+        parts.append(x)
+    return n.Value(value.type, tuple(parts))

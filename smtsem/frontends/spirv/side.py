@@ -1,0 +1,247 @@
+"""Lowers one side of a problem: its inputs, constants and global variables, around the call of its function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from smtsem.errors import InputError, Unsupported
+from smtsem.frontends.spirv import interface, operations
+from smtsem.frontends.spirv import types as t
+from smtsem.frontends.spirv.assembly import Instruction
+from smtsem.frontends.spirv.body import Body
+from smtsem.frontends.spirv.interface import Interface, Key
+from smtsem.frontends.spirv.memory import Memory, Reference, Visibility
+from smtsem.frontends.spirv.module import Function
+from smtsem.frontends.spirv.shader import MAXIMAL_RECONVERGENCE, Shader, Variable
+from smtsem.frontends.spirv.site import Site
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.ir.builder import Builder
+from smtsem.lowering.fastmath import FastMath
+from smtsem.lowering.launch import AXES, Dispatch
+from smtsem.lowering.limits import MAX_CALL_DEPTH, MAX_EXPANSION
+from smtsem.lowering.memory import objects
+from smtsem.lowering.memory.origins import NOALIAS, Address
+from smtsem.lowering.memory.pointers import Pointers
+from smtsem.lowering.spirv.built_ins import built_in
+from smtsem.lowering.spirv.groups import RECONVERGENCE
+
+_WORKGROUP_SPACE, _BUFFER_ALIGNMENT = 3, 16
+_ONE_TANGLE = "the lanes that reach one case of an OpSwitch run it together, whatever their selectors"
+
+
+@dataclass(slots=True)
+class Common:
+    """What the two sides share. The source is lowered first."""
+
+    interface: Interface
+    dispatch: Dispatch
+    pointers: Pointers
+    fast_math: FastMath
+    visibility: Visibility = field(default_factory=Visibility)
+    source_shares_cases: bool = False
+    written: int = 0
+    """The regions of the buffers that other invocations may write."""
+
+
+class Side:
+    def __init__(self, common: Common, shader: Shader, is_source: bool) -> None:
+        self.common, self.shader, self.is_source = common, shader, is_source
+        self.module, self.types, self.library = shader.module, shader.types, common.dispatch.library
+        self.b = Builder(shader.name, shader.loc)
+        self.memory = Memory(self)
+        self.in_shared_case = False
+        """Whether lanes with different selectors of an OpSwitch may be running the open block."""
+        self.in_loop_exit = False
+        """Whether the open block is in a loop's construct, but leads out of the loop."""
+        self.small: set[n.Operand] = set()
+        """Operands that are known to fit in 16 bits."""
+        self._inputs: dict[Key, n.Value] = {}
+        self._globals: dict[str, n.Value | Reference] = {}
+        self._callers: list[Function] = []
+        self._size = 0
+        self._has_branches = self._crosses_lanes = False
+
+    def lower(self) -> n.Function:
+        b, shader, common = self.b, self.shader, self.common
+        for key, input_ in common.interface.inputs.items():
+            type_ = ir.I64 if isinstance(input_.type, ir.Pointer) else input_.type
+            self._inputs[key] = b.param(type_, input_.name)
+            self.library.declare(self._inputs[key], input_)
+        common.dispatch.enter(b, shader.launch, "the source" if self.is_source else "the target", outermost=True)
+        self._bind_buffers()
+        self._fix_sizes()
+        for each in shader.reached:  # They are lowered here so that they dominate their uses.
+            if each.result in self.module.globals and "Constant" in each.opcode:
+                self.find(each.result, each)
+        self._tie_sizes()
+        for variable in shader.variables:
+            b.loc = variable.declaration.loc
+            self._globals[variable.declaration.result] = self._variable(variable)
+        args = [self._argument(index, each) for index, each in enumerate(shader.function.parameters)]
+        result = self.call(shader.function, args)
+        if finals := [self.memory.load(arg) for arg in args if isinstance(arg, Reference)]:
+            result = values.aggregate(ir.Struct(tuple(each.type for each in (result, *finals))), (result, *finals))
+        b.end(n.Return(result.visible))
+        common.pointers.seal(b)
+        if self._has_branches and self._crosses_lanes and MAXIMAL_RECONVERGENCE not in shader.guarantees:
+            self.library.rely_on(RECONVERGENCE)
+        return self.library.finish(b, result.type, kernel=shader.launch.kernel)
+
+    def _argument(self, index: int, parameter: Instruction) -> n.Value | Reference:
+        """What a parameter points to is an input, and at the end a further result."""
+        value, type_ = self._inputs[Key("parameter", index)], self.types.of(parameter.operands[0], parameter)
+        if isinstance(type_, t.Pointer):
+            self.module.decorations(parameter, ())
+            return self.memory.allocate(type_, value)
+        return value
+
+    def call(self, function: Function, args: Sequence[n.Value | Reference]) -> n.Value:
+        """A callee is lowered in place, at each call."""
+        self._size += sum(len(block.instructions) for block in function.blocks.values())
+        if function in self._callers:
+            raise InputError(f"{function.header.result} calls itself, which SPIR-V does not allow", self.b.loc)
+        if len(self._callers) > MAX_CALL_DEPTH or self._size > MAX_EXPANSION:
+            raise Unsupported(f"calls more than {MAX_CALL_DEPTH} deep, or more than {MAX_EXPANSION:,} instructions")
+        self._has_branches |= len(function.blocks) > 1
+        self._callers.append(function)
+        result = Body(self, function).lower(args)
+        self._callers.pop()
+        return result
+
+    def note_lane_operation(self) -> None:
+        """SPV_KHR_maximal_reconvergence lets lanes with different selectors part, even if they take the same case."""
+        self._crosses_lanes = True
+        if self.in_loop_exit and self.is_source and MAXIMAL_RECONVERGENCE not in self.shader.guarantees:
+            why = f"without {MAXIMAL_RECONVERGENCE}, the lanes that leave a loop may wait for those that leave later"
+            self.b.emit(n.Doubt(self.library.call(self.b, "spirv.loop_exit", []).scalar, why))
+        if not self.in_shared_case:
+            return
+        self.library.rely_on(_ONE_TANGLE)
+        if self.is_source:
+            self.common.source_shares_cases = True
+            if not self.common.fast_math.against_itself:
+                self.b.emit(n.Doubt(n.TRUE, "lanes with different selectors may run one case of an OpSwitch apart"))
+        elif not self.common.source_shares_cases:
+            raise Unsupported("a group instruction in a case for several selectors, in the target alone")
+
+    # Constants
+
+    def find(self, id_: str, user: Instruction) -> n.Value | Reference:
+        """A global variable or a constant."""
+        if id_ not in self._globals:
+            each = self.module.find(id_, user)
+            if id_ not in self.module.globals or not ("Constant" in each.opcode or each.opcode == "Undef"):
+                raise user.invalid(f"cannot use {id_} here")
+            if each.opcode == "Undef":  # Each use may see another value.
+                return operations.undefined(self.b, t.value_type(self.types.of(each.take(1)[0], each)))
+            self._globals[id_] = self._constant(each)
+        return self._globals[id_]
+
+    def _constant(self, each: Instruction) -> n.Value | Reference:
+        if each.opcode == "SpecConstantOp":
+            type_, name, *operands = each.at_least(2)
+            if not operations.is_pure(name):
+                raise each.unsupported(name)
+            each = Instruction(name, each.result, [type_, *operands], each.loc)
+        elif each.opcode.endswith("Composite"):
+            each = Instruction("CompositeConstruct", each.result, each.operands, each.loc)
+        else:
+            return self._scalar(each)
+        found = Site(self, each, self.find).run(("BuiltIn",))
+        assert found is not None
+        return found
+
+    def _scalar(self, each: Instruction) -> n.Value:
+        type_ = t.value_type(self.types.of(each.at_least(1)[0], each))
+        self.module.decorations(each, ("SpecId", "Uniform", "NonUniform"))
+        if each.opcode == "ConstantNull":
+            return values.constant(type_, 0)
+        if each.opcode.removeprefix("Spec") not in ("Constant", "ConstantTrue", "ConstantFalse"):
+            raise each.unsupported()
+        stated = values.constant(type_, interface.default(each, type_))
+        number = self.module.number(each.result, "SpecId")
+        if number is None or not each.opcode.startswith("Spec"):
+            return stated
+        given, is_given = self._inputs[Key("spec", number)], self._inputs.get(Key("specialised", number))
+        return values.select(self.b, is_given, given, stated) if is_given else given
+
+    # The workgroup's size, where it can be specialised
+
+    def _fix_sizes(self) -> None:
+        """Under `--block`, a specialisation constant that is a size of the source's workgroup has that value."""
+        source, shape = self.common.interface.source, self.common.dispatch.launch.shape
+        for size, known in zip(source.size if source.entry_point else (), shape, strict=False):
+            key = Key("spec", source.module.number(size, "SpecId") if isinstance(size, str) else None)
+            if known and key in self._inputs and not isinstance(self._inputs[key].scalar, n.Const):
+                fixed = values.constant(self._inputs[key].type, known)
+                self.b.emit(n.Require(self.b.op("eq", 1, self._inputs[key].scalar, fixed.scalar)))
+                self._inputs[key] = fixed
+
+    def _tie_sizes(self) -> None:
+        b, shader = self.b, self.shader
+        if not shader.entry_point or all(shader.launch.shape):
+            return
+        for axis, size in zip(AXES, shader.size, strict=True):
+            stated = self.find(size, shader.function.header) if isinstance(size, str) else values.constant(ir.I32, size)
+            if not isinstance(stated, n.Value) or stated.type != ir.I32:
+                raise shader.function.header.invalid("needs 32-bit integers for its workgroup size")
+            same = b.op("eq", 1, stated.scalar, self.common.dispatch.position(b, "size", axis).scalar)
+            b.emit(n.Require(same) if self.is_source else n.Assume(same, "the target has another workgroup size"))
+
+    # Variables
+
+    def _bind_buffers(self) -> None:
+        """Both sides bind them all, in one order, so that each has the same region in both."""
+        b, pointers, shared = self.b, self.common.pointers, self.common.interface
+        for key in [key for key in self._inputs if key.kind == "buffer"]:
+            is_apart, size = key.which in shared.apart, self._inputs.get(Key("size", key.which))
+            pointer = pointers.argument(b, key, self._inputs[key].scalar, interface.BUFFER_SPACE, is_apart, kernel=True)
+            self._inputs[key] = pointer
+            self.library.rely_on("an access outside a buffer is UB, as it is without robustBufferAccess")
+            if is_apart and len(shared.apart) > 1:
+                self.library.rely_on("buffers overlap only if they are decorated Aliased")
+            if self.is_source:
+                b.emit(n.Require(pointers.aligned(b, pointer, _BUFFER_ALIGNMENT)))
+                extent = objects.extent(b, pointers.spaces, Address(*pointer.parts), interface.BUFFER_SPACE)
+                end = b.op("add", 64, pointer.scalar, b.op("zext", 64, size.scalar)) if size else pointer.scalar
+                for address in dict.fromkeys((pointer.scalar, end)):
+                    b.emit(n.Require(objects.within(b, extent, address)))
+        if shared.is_coarse and self.is_source:
+            b.emit(n.Doubt(n.TRUE, f"no more than {len(shared.apart)} buffers are kept apart"))
+
+    def _variable(self, variable: Variable) -> Reference:
+        b, pointers, declaration = self.b, self.common.pointers, variable.declaration
+        type_ = t.Pointer(declaration.operands[1], variable.type)
+        if variable.storage == "Private":
+            initial = [self.find(each, declaration) for each in declaration.operands[2:]]
+            return self.memory.allocate(type_, *initial, qualifiers=variable.qualifiers)
+        if variable.storage == "Input":
+            name = "".join(self.module.decoration(declaration.result, "BuiltIn") or ()).removesuffix("KHR")
+            found = built_in(b, self.common.dispatch, name)
+            if found is None or found.type != t.value_type(variable.type):
+                raise declaration.unsupported(f"for the input {name or variable.name}, of this type")
+            if name.startswith(("Subgroup", "NumSubgroups", "Local")) and not name.endswith("Mask"):
+                self.small.update(found.parts)
+            held = dict(zip(range(0, 16, 4), values.scalars(found), strict=False))
+            return Reference(type_, None, variable.qualifiers, held=held)
+        if variable.storage == "PushConstant":
+            pushed = self.common.interface.pushed.items()
+            return Reference(type_, held={at: self._inputs[key] for at, (key, place) in pushed if not place})
+        if variable.storage == "Workgroup":
+            name = self.common.interface.shared_names[declaration]
+            size, align = interface.workgroup_extent(variable)
+            if isinstance(variable.type, t.Array) and isinstance(variable.type.length, str) and self.is_source:
+                most = n.Const(64, size // max(1, self.memory.layout("Workgroup").stride(variable.type)))
+                b.emit(n.Require(b.op("ule", 1, self.memory.length(variable.type, declaration), most)))
+            return Reference(
+                type_, pointers.variable(b, name, _WORKGROUP_SPACE, size, align), variable.qualifiers, name
+            )
+        pointer = self._inputs[Key("buffer", variable.binding)]
+        if "NonWritable" not in variable.qualifiers and isinstance(origin := pointer.parts[2], n.Const):
+            self.common.written |= (origin.bits or 0) & NOALIAS
+        size_ = self._inputs.get(Key("size", variable.binding))
+        owner = self.common.interface.inputs[Key("buffer", variable.binding)].name
+        return Reference(type_, pointer, variable.qualifiers, owner=owner, buffer_size=size_ and size_.scalar)

@@ -1,0 +1,84 @@
+"""Atomics and barriers."""
+
+from __future__ import annotations
+
+from smtsem.frontends.spirv import types as t
+from smtsem.frontends.spirv.site import Site, define
+from smtsem.ir import nodes as n
+from smtsem.ir import types as ir
+from smtsem.ir import values
+from smtsem.lowering import barriers
+from smtsem.lowering.atomics import Atomic
+
+_ORDERINGS = {0: "monotonic", 0x2: "acquire", 0x4: "release", 0x8: "acq_rel", 0x10: "seq_cst"}
+_BUFFERS, _WORKGROUP, _VOLATILE = 0x40, 0x100, 0x8000
+_NAMED = {_BUFFERS: "buffers", _WORKGROUP: "workgroup memory", 0x2000: "made available", 0x4000: "made visible"}
+_OTHER_MEMORY = 0x80 | 0x200 | 0x400 | 0x800 | 0x1000
+"""The storage classes that Vulkan ignores, and those that a shader which is read cannot access, such as images."""
+_UPDATES = {"Exchange": "xchg", "IAdd": "add", "ISub": "sub", "SMin": "min", "UMin": "umin", "SMax": "max"}
+_UPDATES |= {"UMax": "umax", "And": "and", "Or": "or", "Xor": "xor", "FAddEXT": "fadd"}
+_STEPS = {"IIncrement": "add", "IDecrement": "sub"}
+
+
+def _semantics(site: Site, id_: str) -> tuple[str, int]:
+    """The ordering, and the other bits of a Memory Semantics that matter. It is the id of a constant, so a number."""
+    bits = site.constant(id_) & ~_OTHER_MEMORY
+    if bits & 0x1F not in _ORDERINGS or bits & ~(0x1F | sum(_NAMED) | _VOLATILE):
+        raise site.unsupported(f"with the memory semantics {site.constant(id_):#x}")
+    return _ORDERINGS[bits & 0x1F], bits & ~0x1F
+
+
+def _reach(scope: str, bits: int) -> str:
+    """Stands in the name of an observation, so that the two sides must agree on it."""
+    return ", ".join([scope, *(name for bit, name in _NAMED.items() if bits & bit)])
+
+
+@define([f"Atomic{name}" for name in (*_UPDATES, *_STEPS, "Load", "Store", "CompareExchange")])
+def _atomic(site: Site) -> n.Value | None:
+    name = site.name.removeprefix("Atomic")
+    pointer, scope, semantics, *ids = site.take(
+        6 if name == "CompareExchange" else 3 if name in (*_STEPS, "Load") else 4
+    )
+    reference, (ordering, bits), failure = site.pointer(pointer), _semantics(site, semantics), ""
+    type_, reach = t.value_type(reference.type.pointee), _reach(site.scope(scope), bits)
+    if site.scope(scope) in ("Invocation", "Subgroup"):
+        raise site.unsupported(f"at the scope {site.scope(scope)}")
+    if name == "CompareExchange":
+        failure, unequal = _semantics(site, ids[0])
+        reach, ids = reach if unequal == bits else f"{reach}; {_reach('else', unequal)}", [ids[2], ids[1]]
+    if name not in ("Load", "Store", "Exchange") and isinstance(type_, ir.Float) != name.startswith("F"):
+        raise site.invalid(f"does not work on {type_}")
+    operands = [values.constant(type_, 1)] if name in _STEPS else [site.value(each, type_) for each in ids]
+    operation = {**_UPDATES, **_STEPS, "Load": "load", "Store": "store", "CompareExchange": "cmpxchg"}[name]
+    atomic = Atomic(operation, ordering, reach, failure, volatile=bool(bits & _VOLATILE))
+    found = site.side.memory.atomic(reference, atomic, operands)
+    return None if name == "Store" else found.members[0]
+
+
+@define("MemoryBarrier")
+def _memory_barrier(site: Site) -> None:
+    scope, semantics = site.take(2)
+    ordering, bits = _semantics(site, semantics)
+    if ordering != "monotonic" and bits & (_BUFFERS | _WORKGROUP):
+        barriers.fence(site.b, ordering, _reach(site.scope(scope), bits))
+
+
+@define("ControlBarrier")
+def _control_barrier(site: Site) -> None:
+    """What it orders beyond the workgroup's memory is a fence of its own, which the other side must have too."""
+    b, (first, second, semantics) = site.b, site.take(3)
+    execution, scope, (ordering, bits) = site.scope(first), site.scope(second), _semantics(site, semantics)
+    orders = ordering in ("acq_rel", "seq_cst") and bits & _WORKGROUP and scope != "Invocation"
+    if not orders or execution not in ("Workgroup", "Subgroup") or (execution, scope) == ("Workgroup", "Subgroup"):
+        raise site.unsupported("other than for a workgroup or a subgroup, with AcquireRelease and WorkgroupMemory")
+    site.side.note_lane_operation()
+    if execution == "Subgroup" and not bits & _BUFFERS:
+        raise site.unsupported("for a subgroup, without UniformMemory")
+    if (scope, ordering) != (execution, "acq_rel") or bits & ~_BUFFERS != _WORKGROUP:
+        barriers.fence(b, ordering, _reach(scope, bits))
+    if execution == "Subgroup":
+        barriers.wave(b)
+    else:
+        if bits & _BUFFERS:
+            barriers.fence(b, ordering, _reach(scope, _BUFFERS))
+        barriers.workgroup(b)
