@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import click
 
@@ -73,7 +74,10 @@ def _first_counterexample(query: Query, found: Sequence[Subject], limits: Option
     ]
     verdicts: Counter[str] = Counter()
     with Executor(Workers()) as executor:
-        for (subject, _), finding in zip(probes, executor.map(probe for _, probe in probes), strict=True):
+        for (subject, probe), finding in zip(probes, executor.map(each for _, each in probes), strict=True):
+            if finding.world and finding.wave and subject.reading:
+                whole = replace(subject.reading, wave=finding.wave)
+                return Subject(whole.rewrites[probe.index], whole, True), finding.world
             if finding.world:
                 return subject, finding.world
             verdicts[finding.verdict] += 1

@@ -196,7 +196,7 @@ class Explorer:
                 (finding,) = executor.map([replace(probe, seen=tuple(self._seen))])
                 if finding.verdict in ("proved", "vacuous"):
                     return ["every counterexample has a mask and inputs that you have seen"]
-        if finding.world:
+        if finding.world and finding.world.lanes == probe.lanes:
             return self._change(finding.world)
         scope = " under these constraints" * bool(self._constraints)
         return [printable(f"no counterexample: {finding.verdict}{scope}{f': {finding.reason}' * bool(finding.reason)}")]

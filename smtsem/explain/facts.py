@@ -31,7 +31,7 @@ def facts(world: World, runs: dict[str, Run], cell: Scalar) -> list[str]:
     found += _few(list(dict.fromkeys(line for run in runs.values() for line in _changes(run, cell))))
     found += _few(list(_shared(world)))
     for side, run in runs.items():
-        found += _few(list(_choices(side, run)))
+        found += _few(list(dict.fromkeys(_choices(side, run))))
     return found
 
 

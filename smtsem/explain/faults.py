@@ -21,7 +21,7 @@ def headline(problem: Problem, ran: Run) -> str:
         return ""
     place, wave = on_line(ran, ran.loc), problem.sharing.wave
     if ran.why != DIVERGENT_BARRIER or not wave or not problem.lanes:
-        return f"in {lane_name(problem, ran.lane)},{place}{': ' if place else ' '}{ran.why}"
+        return f"the fault is in {lane_name(problem, ran.lane)}{place}"
     arrived, missing = members(ran.mask), members(_work_items(ran) & ~ran.mask)
     return f"{_items(arrived, wave)} reach the barrier{place}, and {_items(missing, wave)} do not"
 

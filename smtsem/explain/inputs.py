@@ -167,8 +167,15 @@ def save(problem: Problem, world: World) -> dict[str, Any]:
                 for table in (name, names.poison_of(name)):
                     rest.get(table, {}).pop(() if input_.uniform else (lane,), None)
     unknowns = {name: [[*key, value] for key, value in sorted(table.items()) if value] for name, table in rest.items()}
+    launch = problem.target.workgroup
+    how = {
+        "wave": problem.sharing.wave,
+        "block": list(launch.shape) if launch and all(launch.shape) else None,
+        "verify": problem.verifies,
+    }
     return {
         "lanes": world.lanes,
+        **{key: value for key, value in how.items() if value},
         "active": active,
         "inputs": inputs,
         "types": {input_.name: str(input_.type) for input_ in shown},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from smtsem.frontends import pasted
 from smtsem.frontends.registry import front_end, language
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.lowering import originals
+from smtsem.lowering.target import parse_triple
 
 T = TypeVar("T")
 
@@ -28,6 +30,8 @@ class Reading:
     """Each function is to be verified by itself."""
     after_chip: str | None = None
     """The chip of `after`, if the user has named one for each file."""
+    wave: int | None = None
+    """If set, each rewrite is of a whole workgroup with waves of this size, and is built for a number of work-items."""
 
     @property
     def rewrites(self) -> Sequence[Rewrite]:
@@ -65,6 +69,8 @@ def _read(reading: Reading) -> _Read:
 
 def _parsed(reading: Reading) -> _Read:
     source, after = reading.source, reading.after
+    if reading.wave:
+        return _Read(tuple(_whole(each, reading.wave) for each in replace(reading, wave=None).rewrites))
     if reading.alone:
         return _Read(tuple(_alone(reading)))
     ours, theirs = front_end(source), front_end(after or source)
@@ -89,11 +95,17 @@ def _parsed(reading: Reading) -> _Read:
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
     if ours != theirs:
         raise InputError(f"{source.name} and {after.name} are not in the same language")
-    if reading.after_chip:
-        pairs = Reading(source, reading.settings, source).rewrites
+    if reading.after_chip or _are_for_two_vendors(source, after):
+        pairs = _own_functions(source, reading.settings)
         return _Read(tuple(_or_ported(reading, rewrite, always=True) for rewrite in pairs))
     rewrites = _labelled(reader.compare(source, after, settings), settings)
     return _Read(rewrites if after is source else tuple(_or_ported(reading, rewrite) for rewrite in rewrites))
+
+
+def _are_for_two_vendors(*files: Source) -> bool:
+    """Their kernels' pointers are then in other address spaces, so that a reader would not pair them."""
+    triples = [re.search(r'^target triple = "(.*)"', file.text, re.MULTILINE) for file in files]
+    return {parse_triple(found[1]).architecture for found in triples if found} == {"amdgpu", "nvptx"}
 
 
 def _or_ported(reading: Reading, rewrite: Rewrite, always: bool = False) -> Rewrite:
@@ -127,6 +139,18 @@ def _or_ported(reading: Reading, rewrite: Rewrite, always: bool = False) -> Rewr
     return replace(rewrite, build=build, unchanged=rewrite.unchanged and not always)
 
 
+def _whole(rewrite: Rewrite, wave: int) -> Rewrite:
+    from smtsem.lowering.workgroup.widening import whole
+
+    return replace(rewrite, build=lambda items: whole(rewrite.build(wave), items or wave))
+
+
+def _own_functions(source: Source, settings: Settings) -> list[Rewrite]:
+    """Those that are not checked within their callers, and that no header of the toolchain defines."""
+    rewrites = [rewrite for rewrite in Reading(source, settings, source).rewrites if not rewrite.callers]
+    return [each for each in rewrites if not (originals.original(source) and each.name.startswith("__"))]
+
+
 def _alone(reading: Reading) -> Iterator[Rewrite]:
     """A function that only its own file calls is verified within its callers. A transform has two functions."""
     from smtsem.lowering.workgroup.verify import verification
@@ -146,8 +170,7 @@ def _alone(reading: Reading) -> Iterator[Rewrite]:
         for rewrite in Reading(reading.source, settings).rewrites:
             yield from (verifying(rewrite, f"{rewrite.name}.{side}", side) for side in ("source", "target"))
     else:
-        rewrites = Reading(reading.source, settings, reading.source).rewrites
-        yield from (verifying(rewrite, rewrite.name, "target") for rewrite in rewrites if not rewrite.callers)
+        yield from (verifying(each, each.name, "target") for each in _own_functions(reading.source, settings))
 
 
 def _labelled(rewrites: Iterable[Rewrite], settings: Settings) -> tuple[Rewrite, ...]:

@@ -88,7 +88,7 @@ def _parting(e: Explanation, width: int, colour: bool) -> Iterator[str]:
 
 def _origins(e: Explanation, width: int, colour: bool) -> Iterator[str]:
     if e.origins:
-        yield f"in the target, lane {e.lane} depends on"
+        yield f"{'' if e.saved.get('verify') else 'in the target, '}lane {e.lane} depends on"
     quoted = {(point.side, point.line) for point in e.parting}
     for point in e.origins:
         if point.skipped:

@@ -187,7 +187,12 @@ class Variables:
             b.call(problem.precondition, params)
         b.end(n.Return(()))
         placed = [
-            MemoryObject(v.name, objects.default_start(v.base), v.definition.size, v.origin.bits or 0)
+            MemoryObject(
+                v.name.strip('"').rpartition("::")[2],
+                objects.default_start(v.base),
+                v.definition.size,
+                v.origin.bits or 0,
+            )
             for v in self._known.values()
         ]
         return replace(problem, precondition=b.finish(VOID), variables=tuple(placed))

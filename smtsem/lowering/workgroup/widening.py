@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import reduce
 from math import prod
 
-from smtsem.errors import Unsupported
+from smtsem.errors import InputError, Unsupported
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.assumptions import OpenPoint
@@ -41,6 +41,7 @@ def widened(problem: Problem, shape: tuple[int, ...], up_to: bool = False) -> Pr
     source, target = (Widening(shape, problem.lanes, problem.verifies, side, is_row, up_to) for side in (False, True))
     sharing, size = problem.sharing, f"{' x '.join(map(str, shape))} work-items"
     size = f"one row of whole waves, with at most {shape[0]} work-items" if up_to else size
+    exclusive, dead = sharing.exclusive | SHARED, sharing.dead | SHARED
     return replace(
         problem,
         source=source.kernel(problem.source),
@@ -49,8 +50,18 @@ def widened(problem: Problem, shape: tuple[int, ...], up_to: bool = False) -> Pr
         lanes=prod(shape),
         active="full",
         assumptions=(*problem.assumptions, OpenPoint(f"the workgroup has {size}")),
-        sharing=replace(sharing, exclusive=sharing.exclusive | SHARED, dead=sharing.dead | SHARED, wave=problem.lanes),
+        sharing=replace(sharing, exclusive=exclusive, dead=dead, uninitialised=SHARED, wave=problem.lanes),
     )
+
+
+def whole(problem: Problem, items: int) -> Problem:
+    """The problem that a counterexample with this many work-items is about."""
+    launch = problem.source.workgroup
+    if problem.sharing.wave:
+        return problem
+    if not launch or not launch.fewest <= items <= launch.most:
+        raise InputError(f"{problem.source.name} is no kernel that can have {items} work-items", problem.source.loc)
+    return widened(problem, launch.shape if all(launch.shape) else (items, 1, 1))
 
 
 def _i32(number: int) -> n.Const:

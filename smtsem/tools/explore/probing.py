@@ -19,6 +19,8 @@ class Finding(NamedTuple):
     reason: str = ""
     world: World | None = None
     """A shrunk counterexample."""
+    wave: int | None = None
+    """If set, that is one of a whole workgroup whose waves have this size."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class Probe:
         return self.options.timeout + _GRACE_SECONDS
 
     def run(self) -> Iterator[Finding]:
-        from smtsem.checks.refinement import decide
+        from smtsem.checks.kernels import decide
         from smtsem.explain.explain import simplest
         from smtsem.tools.explore import constraints
 
@@ -46,13 +48,14 @@ class Probe:
             for condition in self.constraints:
                 problem = constraints.requiring(problem, condition, self.reading.settings)
             problem = constraints.avoiding(problem, self.seen)
-            outcome = decide(problem, self.options)
+            problem, outcome = decide(problem, self.options)
         except Unsupported as error:
             yield Finding("unsupported", str(error))
             return
-        yield Finding(outcome.verdict, outcome.reason, outcome.counterexample and outcome.counterexample.copy())
-        if outcome.counterexample:
-            yield Finding(outcome.verdict, outcome.reason, simplest(problem, outcome.counterexample)[0])
+        world = outcome.counterexample
+        yield (found := Finding(outcome.verdict, outcome.reason, world and world.copy(), problem.sharing.wave))
+        if world:
+            yield found._replace(world=simplest(problem, world)[0])
 
     def lost(self, why: str, draft: Finding | None, seconds: float) -> Finding:
         return draft or Finding("unknown", why)

@@ -9,13 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, get_args
 
+from smtsem.driver.planning import Request, load_named
 from smtsem.errors import InputError, Location, SmtsemError, Source, did_you_mean
 from smtsem.explain import inputs, notation
 from smtsem.frontends.loading import load
 from smtsem.frontends.reading import Reading, is_selected, require_matches
 from smtsem.frontends.registry import language
 from smtsem.interpreter.world import World
-from smtsem.ir.problem import Active, Problem, Rewrite, Settings
+from smtsem.ir.problem import MAX_ITEMS, Active, Problem, Rewrite, Settings, block_shape
 from smtsem.ir.types import MAX_LANES
 
 VERSION = 1
@@ -37,6 +38,9 @@ class Query:
     """A counterexample object, or as much of one as the user wrote."""
     saved_active: Active | None = None
     """The entry masks among which `saved` was found."""
+    wave: int | None = None
+    """If set, `lanes` counts the work-items of a workgroup whose waves have this size."""
+    verify: bool = False
 
 
 class Subject(NamedTuple):
@@ -66,8 +70,11 @@ def with_saved(query: Query, path: str) -> Query:
     if lanes is None:
         rows = [row for row in (_field(saved, "inputs", dict, path) or {}).values() if isinstance(row, list)]
         lanes = len(rows[0]) if rows else None
-    if lanes is not None and not 1 <= lanes <= MAX_LANES:
-        raise InputError(f"{path}: a wave has 1 to {MAX_LANES} lanes, not {lanes}")
+    wave, block = _field(saved, "wave", int, path), _field(saved, "block", list, path)
+    if (size := lanes if wave is None else wave) is not None and not 1 <= size <= MAX_LANES:
+        raise InputError(f"{path}: a wave has 1 to {MAX_LANES} lanes, not {size}")
+    if (wave and not block_shape([lanes])) or (block and not block_shape(block)):
+        raise InputError(f"{path}: a workgroup has 1 to {MAX_ITEMS} work-items")
     active = _field(document, "active", str, path)
     if active and active not in get_args(Active):
         raise InputError(f"{path}: 'active' must be one of {', '.join(get_args(Active))}")
@@ -86,8 +93,11 @@ def with_saved(query: Query, path: str) -> Query:
             chip=settings.chip or _field(document, "chip", str, path),
             assume=settings.assume or tuple(map(str, _field(document, "assume", list, path) or ())),
             variants=variants | dict(settings.variants),
+            block=settings.block or block_shape(block or ()),
         ),
-        lanes=query.lanes or lanes,
+        lanes=lanes if wave else query.lanes or lanes,
+        wave=wave,
+        verify=bool(saved.get("verify")),
         saved=saved,
         saved_active=active,
     )
@@ -107,7 +117,7 @@ def _read_json(source: Source) -> dict[str, Any]:
 
 def _field(document: Mapping[str, Any], key: str, kind: type, path: str) -> Any:
     if document.get(key) is not None and type(document[key]) is not kind:
-        words = {dict: "an object", int: "an integer", str: "a string"}
+        words = {list: "a list", dict: "an object", int: "an integer", str: "a string"}
         raise InputError(f"{path}: '{key}' must be {words[kind]}")
     return document.get(key)
 
@@ -119,7 +129,7 @@ def _chosen_result(results: object, query: Query, path: str) -> dict[str, Any]:
             if (
                 is_selected(str(result.get("name")), query.only)
                 and all(variants.get(op, name) == name for op, name in query.settings.variants.items())
-                and query.lanes in (None, found.get("lanes"))
+                and query.lanes in (None, found.get("wave", found.get("lanes")))
             ):
                 return result
     raise InputError(f"{path} holds no counterexample{' for this choice' * bool(query.only or query.lanes)}")
@@ -146,8 +156,9 @@ def subjects(query: Query) -> tuple[Query, list[Subject]]:
     """
     if query.path != "-" and not os.path.exists(query.path) and _is_op_name(query.path):
         return _op(query, query.path, None)
-    source = load(query.path)
-    pairs = Reading(source, query.settings, load(query.against) if query.against else None)
+    source = load_named(query.path, Request(query.settings))
+    after = load_named(query.against, Request(query.settings)) if query.against else None
+    pairs = Reading(source, query.settings, after, alone=query.verify, wave=query.wave)
     if found := _selected(pairs, query.only, is_pair=True):
         if language(source) != "spec" and _was_started_otherwise(query, found[0].rewrite):
             return subjects(replace(query, settings=replace(query.settings, active=query.saved_active)))

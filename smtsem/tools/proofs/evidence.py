@@ -19,7 +19,7 @@ from smtsem.interpreter.replay import replay
 from smtsem.interpreter.world import World
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
-from smtsem.ir.problem import Problem, Rewrite
+from smtsem.ir.problem import MAX_ITEMS, Problem, Rewrite
 from smtsem.ir.types import MAX_LANES
 from smtsem.kernel.encodings.instantiate import TooLarge
 from smtsem.kernel.encodings.per_lane import LIMIT
@@ -85,8 +85,8 @@ class _Checked(World):
 
 
 def _restored(problem: Problem, saved: Mapping[str, Any]) -> tuple[Problem, World]:
-    lanes = saved.get("lanes")
-    if type(lanes) is not int or not 1 <= lanes <= MAX_LANES or problem.lanes not in (None, lanes):
+    lanes, most = saved.get("lanes"), MAX_ITEMS if saved.get("wave") else MAX_LANES
+    if type(lanes) is not int or not 1 <= lanes <= most or problem.lanes not in (None, lanes):
         raise InputError("it is not for the wave size of the claim")
     if saved.get("active") is None:
         raise InputError("it has no entry mask")

@@ -10,6 +10,7 @@ from smtsem.driver.jobs import Answer, Job, located
 from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError
 from smtsem.ir.problem import Problem
+from smtsem.lowering.workgroup.widening import whole
 from smtsem.search.outcome import Outcome
 from smtsem.tools.proofs import evidence
 from smtsem.tools.proofs.proof import Encoding, Proof
@@ -115,6 +116,8 @@ class Rederive:
         if not self.world or stated.lanes == "all":
             return Failure("its counterexample is missing")
         problem = self.job.rewrite.build(stated.lanes)
+        if self.world.get("wave") == stated.lanes and type(items := self.world.get("lanes")) is int:
+            problem = whole(problem, items)
         result = replace(stated, active=problem.active, assumptions=tuple(map(str, problem.assumptions)))
         proof = evidence.bare(self.job, problem, Outcome("refuted"), result)
         try:

@@ -13,5 +13,20 @@ SMTSEM_DEVICE __SIZE_TYPE__ __ockl_get_num_groups(unsigned axis) {
 SMTSEM_DEVICE bool __ockl_wfany_i32(int p) { return __builtin_amdgcn_ballot_w64(p) != 0; }
 SMTSEM_DEVICE bool __ockl_wfall_i32(int p) { return __builtin_amdgcn_ballot_w64(!p) == 0; }
 
+// Before ROCm 6, __syncthreads and __threadfence call this. Its parameters are enumerations that HIP declares later.
+#define SMTSEM_FENCE(scope)                                                   \
+  (order == __ATOMIC_ACQUIRE   ? __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, scope) \
+   : order == __ATOMIC_RELEASE ? __builtin_amdgcn_fence(__ATOMIC_RELEASE, scope) \
+   : order == __ATOMIC_ACQ_REL ? __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, scope) \
+                               : __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, scope))
+SMTSEM_DEVICE __attribute__((used)) void smtsem_fence(unsigned, int, int) __asm__("__atomic_work_item_fence");
+SMTSEM_DEVICE void smtsem_fence(unsigned, int order, int scope) {
+  if (order == __ATOMIC_RELAXED || scope == __OPENCL_MEMORY_SCOPE_WORK_ITEM) return;
+  if (scope == __OPENCL_MEMORY_SCOPE_SUB_GROUP) return SMTSEM_FENCE("wavefront");
+  if (scope == __OPENCL_MEMORY_SCOPE_WORK_GROUP) return SMTSEM_FENCE("workgroup");
+  return scope == __OPENCL_MEMORY_SCOPE_DEVICE ? SMTSEM_FENCE("agent") : SMTSEM_FENCE("");
+}
+
+#undef SMTSEM_FENCE
 #undef SMTSEM_AXES
 #undef SMTSEM_DEVICE
