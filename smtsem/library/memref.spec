@@ -1,4 +1,4 @@
-# MLIR's memref.assume_alignment, on the address of a buffer: its aligned pointer plus its offset.
+# MLIR's memref dialect. The address of a buffer is its aligned pointer plus its offset.
 
 op is_aligned(address: i64, const alignment: i64) -> i1 {
   if (ctpop(alignment) != 1) { unsupported "an alignment of {alignment}, which is not a power of two" }
@@ -17,4 +17,12 @@ op memref.assume_alignment(address: i64, const alignment: i64) -> i64 {
 # Follows: MemRefOps.td before llvm-project PR 139521.
 op memref.assume_alignment.no_result(address: i64, const alignment: i64) {
   assume is_aligned(address, alignment), "a buffer is less aligned than it is assumed to be"
+}
+
+# Whether an access may go backwards along a dynamic stride. MLIR 22 documents and emits `nuw`, under which that is UB
+# (reading `unsigned`). Later versions call that a fault (`signed`).
+# Follows: MemRefOps.td; llvm-project PR 204309.
+op memref.dynamic_strides() -> i1 {
+  disputed dynamic_strides_are_signed: unsigned | signed
+  return dynamic_strides_are_signed
 }

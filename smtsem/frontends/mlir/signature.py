@@ -102,15 +102,13 @@ def parameters(b: Builder, argument: Argument) -> list[n.Value]:
 
 
 def require_valid(side: Side, b: Builder, found: Sequence[Argument]) -> None:
-    """Declares the precondition's parameters, and rules out negative sizes and strides."""
+    """Declares the precondition's parameters, and rules out negative sizes."""
     for argument in found:
         params = parameters(b, argument)
         if isinstance(argument.type, t.MemRef):
             for field, value in zip(memref.open_fields(argument.type), params[1:], strict=False):
-                if field != "offset":
+                if field.startswith("size"):
                     b.emit(n.Require(b.op("sle", 1, n.Const(side.index.width, 0), value.scalar)))
-                if field.startswith("stride"):
-                    side.assume("the dynamic strides of a memref are not negative")
 
 
 def bind(side: Side, b: Builder, found: Sequence[Argument], source: Symbol, function: Symbol) -> list[n.Value]:

@@ -16,7 +16,7 @@ from smtsem.frontends.mlir.operation import Name, Operation, Tagged
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.ir.nodes import Doubt, Value
+from smtsem.ir.nodes import Const, Doubt, Value
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -29,11 +29,21 @@ affine.op("yield", "_* ->", control.OPERANDS)(control.leave)
 
 
 def _compute(op: Site, operator: str, x: Value, y: Value) -> Value:
+    b = op.b
+    if operator in ("+", "*"):
+        return _checked(op, values.integer(b, "add" if operator == "+" else "mul", x, y, flags=["nsw"]))
+    if _is_positive_constant(y):
+        return _divide(op, operator, x, y)
+    # LLVM's division is UB for a divisor that is poison, so that case goes around it.
+    lost = Value(ir.I1, (values.any_poison(b, _positive(op, y)),))
+    result = _divide(op, operator, x, values.select(b, lost, op.index(1), y))
+    return values.select(b, lost, values.poison(x.type), result)
+
+
+def _divide(op: Site, operator: str, x: Value, y: Value) -> Value:
+    """`y` is positive."""
     b, zero, one = op.b, op.index(0), op.index(1)
     do, compare = partial(values.integer, b), partial(values.icmp, b)
-    if operator in ("+", "*"):
-        return _checked(op, do("add" if operator == "+" else "mul", x, y, flags=["nsw"]))
-    _require_positive(op, y)
     if operator == "mod":
         remainder = do("srem", x, y)
         return values.select(b, compare("slt", remainder, zero), do("add", remainder, y), remainder)
@@ -51,14 +61,20 @@ def _compute(op: Site, operator: str, x: Value, y: Value) -> Value:
 
 def _checked(op: Site, result: Value) -> Value:
     """A result that is poison if its computation overflowed, or broke a bound that the operation states."""
-    op.side.assume("affine arithmetic that overflows, or that breaks a bound which it states, gives poison")
     # The simplifier reorders terms as if they were mathematical integers, so which step overflows is not specified.
     op.b.emit(Doubt(values.icmp(op.b, "ne", result, result).scalar, "affine arithmetic overflows or breaks a bound"))
-    return result
+    return op.call("affine.checked", result)
 
 
-def _require_positive(op: Site, divisor: Value) -> None:
-    op.b.assume(values.icmp(op.b, "sgt", divisor, op.index(0)).scalar, f"a divisor of {op.owner} is not positive")
+def _is_positive_constant(x: Value) -> bool:
+    return isinstance(x.scalar, Const) and 0 < (x.scalar.bits or 0) < 1 << x.scalar.width - 1
+
+
+def _positive(op: Site, divisor: Value) -> Value:
+    if _is_positive_constant(divisor):
+        return divisor
+    is_positive = values.icmp(op.b, "sgt", divisor, op.index(0))
+    return op.call("affine.checked", values.poison_unless(op.b, is_positive, divisor))
 
 
 def _below(op: Site, x: Value, bound: Value, may_be_negative: bool = False) -> Value:
@@ -142,10 +158,9 @@ def _delinearize_form(p: Parser, op: Operation) -> None:
 def _delinearize(op: Site) -> list[Value]:
     linear, *dynamic = op.args
     bound, sizes = _basis(op, dynamic, len(op.op.result_types))
-    for size in [bound, *sizes] if bound else sizes:
-        _require_positive(op, size)
+    sizes = [_positive(op, size) for size in sizes]
     if bound:
-        linear = _below(op, linear, _strides(op, [bound, *sizes])[0], may_be_negative=True)
+        linear = _below(op, linear, _strides(op, [_positive(op, bound), *sizes])[0], may_be_negative=True)
     digits, rest = [], linear
     for stride in _strides(op, sizes):
         digits.append(_compute(op, "floordiv", rest, stride))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -90,18 +91,25 @@ def address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type)
     if len(indices) != len(sizes):
         raise op.invalid(f"needs {len(sizes)} indices for {type_}")
     element, pointer = op.side.layout(type_.element, op.loc), _start(op, buffer)
-    forwards = all(stride is None or stride >= 0 for stride in static_strides(type_))
-    flags, gep_flags = (["nsw", "nuw"], ["inbounds", "nusw", "nuw"]) if forwards else (["nsw"], ["inbounds", "nusw"])
     if accessed != type_.element:
         _check_row(op, type_, accessed, indices, sizes)
-    linear = None
-    for index, size, stride in zip(indices, sizes, strides, strict=True):
+    for index, size in zip(indices, sizes, strict=True):
         b.assume(values.icmp(b, "ult", index, size).scalar, "an index of a memref is out of bounds")
-        term = (
-            index if stride == values.constant(stride.type, 1) else values.integer(b, "mul", index, stride, flags=flags)
-        )
-        linear = values.integer(b, "add", linear, term, flags=flags) if linear else term
-    return op.side.memory.gep(b, pointer, [(linear.scalar, element.size)], gep_flags) if linear else pointer
+
+    def indexed(*unsigned: str) -> Value:
+        linear, do = None, partial(values.integer, b, flags=["nsw", *unsigned])
+        for index, stride in zip(indices, strides, strict=True):
+            term = index if stride == op.index(1) else do("mul", index, stride)
+            linear = do("add", linear, term) if linear else term
+        flags = ["inbounds", "nusw", *unsigned]
+        return op.side.memory.gep(b, pointer, [(linear.scalar, element.size)], flags) if linear else pointer
+
+    stated = type_.strides or ()  # Those of the default layout are products of sizes, and so are not negative.
+    if any(stride is not None and stride < 0 for stride in stated):
+        return indexed()
+    if None in stated:
+        return values.select(b, op.call("memref.dynamic_strides"), indexed(), indexed("nuw"))
+    return indexed("nuw")
 
 
 def _alignment(op: Site, buffer: Typed) -> int:

@@ -104,9 +104,9 @@ def _reinterpret(op: Site) -> Value:
     if len(offsets) != 1:
         raise op.invalid("needs one offset")
     type_ = _result_type(op)
-    # Accesses take a dynamic size or stride not to be negative, as they do those of an argument.
+    # Accesses take sizes not to be negative, and so the strides of the default layout.
     for claimed, number in zip((*type_.shape, *static_strides(type_)), [*sizes, *strides], strict=False):
-        if claimed is None:
+        if claimed is None and (type_.strides is None or number in sizes):
             is_negative = values.icmp(op.b, "slt", number, op.index(0))
             op.b.emit(Decline(is_negative.scalar, f"{op.owner} to a negative size or stride"))
     return _view(op, offsets[0], sizes, strides)
