@@ -19,6 +19,10 @@ _DEFAULT_CHIPS = {"rocdl.target": "gfx900", "nvvm.target": "sm_75"}
 _DEFAULT_TRIPLES = {"rocdl.target": machines.AMDGPU_TRIPLE, "nvvm.target": machines.NVPTX_TRIPLE}
 _DEFAULT_SUBGROUP = "32"
 """mlir-opt does not print a `subgroup_size` that has its default value."""
+_MODES_OF_THE_LAUNCH = ("LocalSize", "LocalSizeHint", "SubgroupSize", "VecTypeHint")
+_STRICT_MODES = ("ContractionOff", "DenormPreserve", "SignedZeroInfNanPreserve", "RoundingModeRTE")
+"""The execution modes of SPIR-V that only ask for more of IEEE 754."""
+_OTHER_FLOAT_MODES = ("Denorm", "RoundingMode", "FloatingPointMode", "FPFastMath")
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +127,30 @@ def execution_mode(function: Symbol, mode: str) -> list[int] | None:
     return None
 
 
+def _other_modes(function: Symbol) -> set[tuple[str, ...]]:
+    """Each with its operands. Those of every entry point count, since any of them may call the function."""
+    found = set()
+    for op in function.modules[0].op.children:
+        if op.name == "spirv.ExecutionMode":
+            attributes = Attributes(op.name, op.loc, op.attributes)
+            if (mode := attributes.text("execution_mode")) not in _MODES_OF_THE_LAUNCH:
+                found.add((mode, *map(str, attributes.integers("values"))))
+    return found
+
+
+def _check_modes(source: Symbol, target: Symbol) -> None:
+    before, after = _other_modes(source), _other_modes(target)
+    for mode in sorted(before | after):
+        if mode[0] in _STRICT_MODES:
+            is_kept = mode in after or target.op.name != "spirv.func"
+        elif mode[0].startswith(_OTHER_FLOAT_MODES):
+            raise Unsupported(f"the execution mode {mode[0]}", target.op.loc)
+        else:
+            is_kept = mode in before & after
+        if not is_kept:
+            raise Unsupported(f"a change of the execution mode {mode[0]}", target.op.loc)
+
+
 def spirv_environment(function: Symbol) -> str | None:
     """vulkan or opencl, if a module says which of the two runs its SPIR-V."""
     words = {word for tag in _tagged([function], "spirv.target_env", "spirv.vce") for word in tag.tokens}
@@ -136,6 +164,7 @@ def spirv_environment(function: Symbol) -> str | None:
 def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: Int | None) -> Target:
     """`converted_index` is what `index` became in the target's signature, if that shows."""
     both = (target, source)
+    _check_modes(source, target)
     if not chip and len(chips := dict.fromkeys([*_chips(target), *_chips(source)])) > 1:
         raise Unsupported(f"several chips ({', '.join(chips)})", target.op.loc, "choose one with --chip")
     machine = _machine(source, target, chip).shared_with(_machine(target, source, chip), target.op.loc)

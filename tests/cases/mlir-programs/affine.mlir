@@ -1,6 +1,6 @@
 func.func @tile(%i: index, %n: index) -> (index, index) {
   %flat = affine.apply affine_map<(d0)[s0] -> (d0 floordiv 4 * 8 + d0 mod 3 - s0)>(%i)[%n]
-  %end = affine.min affine_map<(d0)[s0] -> (d0 floordiv s0, 16)>(%i)[%n]
+  %end = affine.min affine_map<(d0)[s0] -> (d0 floordiv 5, s0)>(%i)[%n]
   return %flat, %end : index, index
 }
 

@@ -77,11 +77,11 @@ def metadata(op: Site, buffer: Typed) -> Metadata:
     return Metadata(type_, offset, rest[: len(type_.shape)], rest[len(type_.shape) :])
 
 
-def _start(op: Site, buffer: Typed) -> Value:
+def _start(op: Site, buffer: Typed, flags: Sequence[str] = ()) -> Value:
     """The address of the first element."""
     type_, offset, _, _ = metadata(op, buffer)
     pointer, size = buffer.value.members[ALIGNED], op.side.layout(type_.element, op.loc).size
-    return pointer if type_.offset == 0 else op.side.memory.gep(op.b, pointer, [(offset.scalar, size)])
+    return pointer if type_.offset == 0 else op.side.memory.gep(op.b, pointer, [(offset.scalar, size)], flags)
 
 
 def address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type) -> Value:
@@ -90,7 +90,8 @@ def address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type)
     type_, _, sizes, strides = metadata(op, buffer)
     if len(indices) != len(sizes):
         raise op.invalid(f"needs {len(sizes)} indices for {type_}")
-    element, pointer = op.side.layout(type_.element, op.loc), _start(op, buffer)
+    # The aligned pointer lies in the buffer, so an access through a view may be folded into one through its source.
+    element, pointer = op.side.layout(type_.element, op.loc), _start(op, buffer, ["inbounds", "nusw"])
     if accessed != type_.element:
         _check_row(op, type_, accessed, indices, sizes)
     for index, size in zip(indices, sizes, strict=True):

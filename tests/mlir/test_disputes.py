@@ -1,0 +1,89 @@
+"""Points on which MLIR's documents and tools disagree, and SPIR-V's execution modes."""
+
+import pytest
+
+from tests.support.cli import results
+
+
+def readings(tmp_path, signature, source, target):
+    """The verdict, and that under each reading if they differ."""
+    sides = {"src": source, "tgt": target}
+    (file := tmp_path / "pair.mlir").write_text(
+        "".join(f"func.func @{name}{signature} {{\n{body}\n}}\n" for name, body in sides.items())
+    )
+    (result,) = results("check", file, "--brief", "--lanes", "2")
+    return result["verdict"], {
+        name: each["verdict"] for each in result["readings"] for name in each["variants"].values()
+    }
+
+
+@pytest.mark.parametrize(
+    "division",
+    [
+        "%q:2 = affine.delinearize_index %x into (%n) : index, index",
+        "%q = affine.apply affine_map<()[s0, s1] -> (s0 mod s1)>()[%x, %n]",
+    ],
+)
+def test_a_divisor_that_is_not_positive_is_poison_or_ub(tmp_path, division):
+    clamped = "%one = arith.constant 1 : index\n%m = arith.maxsi %n, %one : index\nreturn %m : index"
+    found = readings(tmp_path, "(%x: index, %n: index) -> index", f"{division}\nreturn %n : index", clamped)
+    assert found == ("unknown", {"poison": "refuted", "ub": "proved"})
+
+
+def test_a_division_by_a_symbol_is_lowered_rightly_only_if_that_is_ub(tmp_path):
+    source = "%q = affine.apply affine_map<()[s0] -> (7 floordiv s0)>()[%n]\nreturn %q : index"
+    target = "%c = arith.constant 7 : index\n%q = arith.divsi %c, %n : index\nreturn %q : index"
+    found = readings(tmp_path, "(%n: index) -> index", source, target)
+    assert found == ("unknown", {"poison": "refuted", "ub": "proved"})
+
+
+def test_a_target_may_not_add_affine_arithmetic_that_overflows(tmp_path):
+    target = "%a = affine.linearize_index [%x, %x] by (4) : index\nreturn %x : index"
+    assert readings(tmp_path, "(%x: index) -> index", "return %x : index", target)[0] == "unknown"
+
+
+VIEW = "memref<3xi32, strided<[?], offset: 4>>"
+LOAD = f"%two = arith.constant 2 : index\n%x = memref.load %view[%two] : {VIEW}"
+BACKWARDS = ("unknown", {"unsigned": "proved", "signed": "refuted"})
+
+
+def test_a_subview_may_step_backwards(tmp_path):
+    def body(step):
+        return f"%view = memref.subview %m[4][3][{step}] : memref<8xi32> to {VIEW}\n{LOAD}\nreturn %x : i32"
+
+    forwards = "%t = math.absi %s : index\n" + body("%t")
+    assert readings(tmp_path, "(%m: memref<8xi32>, %s: index) -> i32", body("%s"), forwards) == BACKWARDS
+
+
+def test_the_stride_of_an_argument_may_be_negative(tmp_path):
+    stride = f"%b, %o, %n, %s = memref.extract_strided_metadata %view : {VIEW} -> memref<i32>, index, index, index"
+    source, target = f"{stride}\nreturn %s : index", f"{stride}\n%t = math.absi %s : index\nreturn %t : index"
+    signature = f"(%view: {VIEW}) -> index"
+    assert readings(tmp_path, signature, source, target) == ("refuted", {})
+    assert readings(tmp_path, signature, f"{LOAD}\n{source}", target) == BACKWARDS
+
+
+SUM = """spirv.module Logical GLSL450 {{
+  spirv.func @f(%a: f32, %b: f32) -> f32 "None" {{
+    %r = spirv.FAdd %a, %b : f32
+    spirv.ReturnValue %r : f32
+  }}
+  spirv.EntryPoint "GLCompute" @f
+  {}
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ("", "RoundingModeRTZ", "unsupported"),
+        ("DenormFlushToZero", "", "unsupported"),
+        ("DenormPreserve", "", "unsupported"),
+        ("", "DenormPreserve", "proved"),
+    ],
+)
+def test_a_target_keeps_the_float_modes(tmp_path, before, after, verdict):
+    files = tmp_path / "before.mlir", tmp_path / "after.mlir"
+    for file, mode in zip(files, (before, after), strict=True):
+        file.write_text(SUM.format(mode and f'spirv.ExecutionMode @f "{mode}", 32'))
+    assert [result["verdict"] for result in results("compare", *files, "--lanes", "2")] == [verdict]
