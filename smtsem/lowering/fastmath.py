@@ -115,6 +115,8 @@ class FastMath:
 
     def _require_in_source(self, kind: str, flag: str, level: int) -> None:
         family = self._source_flags.get(kind) or [levels for each in self._source_flags.values() for levels in each]
+        if kind == "fadd" and flag != "!fpmath":  # A division by a constant may have become a product.
+            family = [*family, *self._source_flags.get("fdiv", ())]
         have = [levels.get(flag, 0) >= level for levels in family]
         if not any(have):
             raise Unsupported(f"{flag} in the target, where the source's operations of that kind do not have it")

@@ -54,6 +54,8 @@ ASSUMPTIONS = [
     eight("memref.assume_alignment(address, 16)", "ub", [0, 1], address=[48, 40], variant="ub"),
     eight("memref.assume_alignment.no_result(address, 16)", (), address=48),
     eight("memref.assume_alignment.no_result(address, 16)", "ub", address=40),
+    eight("memref.dynamic_strides()", [0, 0], [0, 1]),
+    eight("memref.dynamic_strides()", [1, 1], [0, 1], variant="signed"),
     *(
         each
         for op in ("assume.uniform", "spirv.Uniform")
