@@ -10,7 +10,8 @@ FRONT_ENDS = ["frontends.spec", "frontends.llvm", "frontends.mlir", "frontends.p
 # What each part stands on. It may import those parts, and whatever they may import. So the kernel imports neither the
 # search nor the interpreter, and no front end imports another.
 BELOW = {
-    "errors": [],
+    "records": [],
+    "errors": ["records"],
     "ir": ["errors"],
     "lowering": ["ir"],
     **{front_end: ["lowering"] for front_end in FRONT_ENDS},

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import groupby
 
 import click
@@ -17,6 +17,7 @@ from smtsem.driver.planning import Plan, Request
 from smtsem.driver.result import Result, exit_status
 from smtsem.driver.siblings import with_siblings
 from smtsem.errors import PassedOver, SmtsemError
+from smtsem.records import dataclass
 from smtsem.report import data, style
 from smtsem.report.listing import Listing, Markdown, Text
 from smtsem.workers.executor import Executor, Workers

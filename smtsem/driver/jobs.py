@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import time
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smtsem.driver import enriching
 from smtsem.driver.result import Result, Size, UnderReading
@@ -13,6 +13,7 @@ from smtsem.errors import InputError, NeedsSize, SmtsemError, Unsupported
 from smtsem.frontends.reading import Reading
 from smtsem.ir.assumptions import Dispute
 from smtsem.ir.problem import Problem, Rewrite
+from smtsem.records import dataclass
 from smtsem.search.outcome import Options, Outcome
 from smtsem.workers.tasks import Split
 

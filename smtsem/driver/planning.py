@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from smtsem.driver.jobs import USUAL_SIZES, Job
 from smtsem.driver.result import Size
@@ -14,6 +14,7 @@ from smtsem.frontends.reading import Reading, is_selected, require_matches, vari
 from smtsem.frontends.registry import EXTENSIONS, front_end, is_source_code, language, one_of
 from smtsem.ir.assumptions import Assumed, Inapplicable
 from smtsem.ir.problem import Settings
+from smtsem.records import dataclass
 from smtsem.search.outcome import Options
 
 _PAIRS = "a spec needs a transform; LLVM IR and MLIR need functions named @src and @tgt, or 'smtsem compare'"

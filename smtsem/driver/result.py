@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from smtsem.ir.problem import Active, Verdict
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.explain.explanation import Explanation

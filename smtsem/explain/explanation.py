@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from smtsem.interpreter.world import World
+from smtsem.records import dataclass
 
 IRRELEVANT = "does not matter"
 

@@ -10,10 +10,10 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from smtsem.errors import InputError, Source
+from smtsem.records import dataclass
 
 PREFERRED_VERSION = 22
 SECONDS = 120

@@ -6,7 +6,7 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple, TypeVar
 
 from smtsem.errors import InputError, NeedsSize, OtherMachine, PassedOver, Source, Unsupported, did_you_mean
@@ -15,6 +15,7 @@ from smtsem.frontends.registry import front_end, language
 from smtsem.ir.problem import Problem, Rewrite, Settings
 from smtsem.lowering import originals
 from smtsem.lowering.target import parse_triple
+from smtsem.records import dataclass
 
 T = TypeVar("T")
 

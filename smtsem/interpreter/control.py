@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 
 from smtsem.errors import Location
@@ -15,6 +15,7 @@ from smtsem.interpreter.world import World
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Input, Problem
+from smtsem.records import dataclass
 
 _final_blocks = lru_cache(maxsize=16)(flow.final_blocks)
 _barrier_blocks = lru_cache(maxsize=16)(flow.barrier_blocks)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from smtsem.errors import Location
@@ -18,6 +18,7 @@ from smtsem.interpreter.runs import Run
 from smtsem.interpreter.search import Search
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import Problem
+from smtsem.records import dataclass
 
 Status = Literal["refuted", "matched", "open", "doubtful", "declined", "empty choice"]
 

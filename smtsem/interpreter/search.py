@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from smtsem.interpreter.lanes import Bits, at, mask_of, members
 from smtsem.interpreter.machine import LISTED
 from smtsem.interpreter.runs import Choice, Options, Run
+from smtsem.records import dataclass
 
 
 @dataclass(slots=True)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from itertools import compress, repeat
 
 from smtsem.ir import names
+from smtsem.records import dataclass
 
 Table = dict[tuple[int, ...], int]
 

@@ -11,11 +11,12 @@ Whatever a run does not compute, it looks up by name in a world (see `names`). A
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
 from smtsem.errors import Location
 from smtsem.ir.types import Float, Pointer, Type, leaves, members, part_widths
+from smtsem.records import dataclass
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import prod
 from typing import Literal
 
@@ -12,6 +12,7 @@ from smtsem.ir import names
 from smtsem.ir.assumptions import Assumption
 from smtsem.ir.nodes import Function
 from smtsem.ir.types import Type, leaves
+from smtsem.records import dataclass
 
 Active = Literal["any", "full", "prefix"]
 Verdict = Literal["proved", "refuted", "bounded", "vacuous", "unknown", "unsupported"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from smtsem.records import dataclass
 
 MAX_LANES = 128
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from smtsem.kernel.symbolic.behaviour import Behaviour
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.vc import Claim, Obligation, Sides
+from smtsem.records import dataclass
 
 
 class Step(StrEnum):

@@ -7,13 +7,14 @@ only fail to prove. Terms belong to the graph of the `Context` in which the plan
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.term import Term
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.kernel.loops.plan import LoopPlan

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.symbolic.scalars import Val, not_refined
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.term import Term
+from smtsem.records import dataclass
 
 
 class Claim(StrEnum):

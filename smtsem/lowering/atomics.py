@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from smtsem.errors import Unsupported
@@ -15,6 +14,7 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.memory import PRIVATE
 from smtsem.ir.problem import Problem
 from smtsem.lowering.barriers import spell_scope
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.lowering.memory.pointers import Pointers

@@ -7,7 +7,7 @@ sizes themselves are defined in library/workgroup.spec.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from math import prod
 from typing import Literal
 
@@ -18,6 +18,7 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.problem import MAX_ITEMS, Active, Input
 from smtsem.ir.types import I32, MAX_LANES, VOID, Int
 from smtsem.lowering.speclang.library import Library
+from smtsem.records import dataclass
 
 AXES = ("x", "y", "z")
 UNKNOWN = (0, 0, 0)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from smtsem.errors import Location, Unsupported
@@ -22,6 +21,7 @@ from smtsem.lowering.launch import Dispatch, Launch
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.memory.variables import Definition
 from smtsem.lowering.speclang.library import Library
+from smtsem.records import dataclass
 
 
 class Slot(NamedTuple):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import Verdict
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.kernel.check import Proved

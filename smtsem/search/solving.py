@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from smtsem.interpreter.world import Table, World
 from smtsem.ir import names
@@ -15,6 +15,7 @@ from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.symbolic.behaviour import Choice
 from smtsem.kernel.symbolic.context import PREFIX_LENGTH
 from smtsem.kernel.terms.term import Term
+from smtsem.records import dataclass
 from smtsem.search.outcome import Options
 from smtsem.search.restrictions import Restriction, input_names
 from smtsem.search.tactics import Goal, Portfolio, Query
@@ -26,7 +27,7 @@ _SHORT = 3_000
 """A script with fewer characters is hard, if at all, for its arithmetic."""
 
 
-@dataclass
+@dataclass()
 class _Stream:
     queries: Iterator[Query]
     waits: bool = False
@@ -34,7 +35,7 @@ class _Stream:
     undecided: list[tuple[Query, smtlib.Script]] = field(default_factory=list)
 
 
-@dataclass
+@dataclass()
 class Solving:
     """The tactic that proves the goal goes into `discharge`, for the plan.
 

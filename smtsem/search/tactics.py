@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from smtsem.kernel.discharge import Solver
@@ -17,6 +17,7 @@ from smtsem.kernel.plan import Encoding, Inapplicable, Tactic
 from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.terms.term import Term, subterms
 from smtsem.kernel.vc import Obligation, Sides
+from smtsem.records import dataclass
 from smtsem.search.restrictions import Restriction
 from smtsem.search.slicing import far_from, is_logic, positional
 

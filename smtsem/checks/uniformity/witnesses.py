@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 from smtsem.checks.uniformity.probes import spelled
 from smtsem.interpreter.interpreter import run
@@ -14,6 +13,7 @@ from smtsem.ir import names
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import Type
+from smtsem.records import dataclass
 
 Leaves = tuple[Bits, ...]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
 from smtsem.ir.types import BF16, F16, F32, F64, Float, Int, Pointer, Vector
@@ -10,6 +10,7 @@ from smtsem.lowering.attributes import Attribute as Attribute
 from smtsem.lowering.attributes import Attributes as Attributes
 from smtsem.lowering.attributes import Interface as Interface
 from smtsem.lowering.calls.assembly import Assembly
+from smtsem.records import dataclass
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ end in `?` (optional) or `*` (any number). `formats` describes custom forms.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from smtsem.errors import InputError
@@ -17,6 +17,7 @@ from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.operation import Operation
 from smtsem.ir.nodes import Value
 from smtsem.ir.types import I1, I32, Float, Int, Pointer
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from smtsem.errors import Location, SmtsemError, Unsupported
 from smtsem.frontends.mlir import interfaces
@@ -31,6 +30,7 @@ from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.pure import is_users
 from smtsem.lowering.speclang.library import Library
 from smtsem.lowering.speclang.limits import MAX_WIDTH
+from smtsem.records import dataclass
 
 _SPACES = {"": 0, "global": 1, "workgroup": 3, "private": 5, "constant": 4}
 _SPACES |= {"Workgroup": 3} | dict.fromkeys(("StorageBuffer", "CrossWorkgroup", "Function", "Uniform"), 0)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from smtsem.errors import InputError
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.operation import Block, Operation
 from smtsem.frontends.mlir.parser import Part
 from smtsem.frontends.mlir.site import Attributes
+from smtsem.records import dataclass
 
 _MODULES = ("builtin.module", "gpu.module", "spirv.module")
 FUNCTIONS = ("func.func", "gpu.func", "llvm.func", "spirv.func")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from math import prod
 
@@ -14,6 +14,7 @@ from smtsem.lowering.launch import Launch
 from smtsem.lowering.ptx import syntax as s
 from smtsem.lowering.ptx.parser import STATE_SPACES, Parser
 from smtsem.lowering.speclang.chips import parse_chip
+from smtsem.records import dataclass
 
 _LINKAGES = (".visible", ".extern", ".weak", ".common")
 _TUNING = (".maxnreg", ".minnctapersm", ".maxnctapersm")

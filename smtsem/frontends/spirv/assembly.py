@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 
 from smtsem.errors import InputError, Location, Source, Unsupported
 from smtsem.ir import types as ir
+from smtsem.records import dataclass
 
 _TOKEN = re.compile(r'(?s);[^\n]*|"(?:[^"\\]|\\.)*+"|=|[^\s;"=]+|"')
 _OPCODE = re.compile(r"Op[A-Z]\w*")

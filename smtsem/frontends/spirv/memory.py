@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smtsem.errors import InputError, Unsupported
@@ -18,6 +18,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering import atomics
 from smtsem.lowering.memory.bits import all_of, word
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.frontends.spirv.side import Side

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from smtsem.errors import InputError, Location, Source, Unsupported
 from smtsem.frontends.spirv.assembly import Instruction, parse
+from smtsem.records import dataclass
 
 TERMINATORS = ("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable")
 _COMMENTARY = {

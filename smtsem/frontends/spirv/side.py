@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from smtsem.errors import InputError, Unsupported
 from smtsem.frontends.spirv import interface, operations
@@ -27,6 +27,7 @@ from smtsem.lowering.memory.origins import NOALIAS, Address
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.spirv.built_ins import built_in
 from smtsem.lowering.spirv.groups import RECONVERGENCE
+from smtsem.records import dataclass
 
 _WORKGROUP_SPACE, _BUFFER_ALIGNMENT = 3, 16
 _ONE_TANGLE = "the lanes that reach one case of an OpSwitch run it together, whatever their selectors"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from smtsem.errors import Unsupported
@@ -11,6 +10,7 @@ from smtsem.frontends.spirv.assembly import Instruction
 from smtsem.frontends.spirv.module import Module
 from smtsem.ir import types as ir
 from smtsem.lowering.limits import MAX_MEMBERS, MAX_NESTING, TOO_DEEP
+from smtsem.records import dataclass
 
 FREEZE = "spirv-opt --freeze-spec-const --fold-spec-const-op-composite fixes specialisation constants"
 QUALIFIERS = ("NonWritable", "NonReadable", "Coherent", "Volatile", "Restrict", "Aliased", "RelaxedPrecision")

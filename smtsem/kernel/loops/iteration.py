@@ -7,7 +7,6 @@ symbols can be given that iteration's values. So what is proved of the generic i
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.substitute import given
 from smtsem.kernel.terms.term import Term, ones
+from smtsem.records import dataclass
 
 ELSEWHERE = -2
 """A label for lanes that are outside the loop, but have not left the kernel."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -11,6 +10,7 @@ from smtsem.ir.nodes import Var
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.term import Term
+from smtsem.records import dataclass
 
 
 class Part(IntEnum):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from copy import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from smtsem.errors import Location
@@ -13,6 +13,7 @@ from smtsem.kernel.symbolic.memory import Memory, Write
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.kernel.loops.summary import TargetLoop

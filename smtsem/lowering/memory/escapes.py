@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from smtsem.ir import flow
@@ -13,6 +12,7 @@ from smtsem.ir.builder import Builder
 from smtsem.ir.problem import Problem
 from smtsem.lowering.memory import origins, pending
 from smtsem.lowering.memory.bits import decline, doubt, word
+from smtsem.records import dataclass
 
 Effect = Literal["read", "written", "captured"]
 ANYTHING: frozenset[Effect] = frozenset({"read", "written", "captured"})

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from smtsem.ir import flow, integers
@@ -16,6 +16,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.ir.structure import block_graph
 from smtsem.lowering.memory.origins import Address
+from smtsem.records import dataclass
 
 Lowering = Callable[..., Sequence[n.Operand] | None]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import gcd
 
 from smtsem.errors import Unsupported
@@ -17,6 +17,7 @@ from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Transfer, defer
 from smtsem.lowering.memory.sealing import Sealer
 from smtsem.lowering.memory.spaces import AddressSpaces, Kind
+from smtsem.records import dataclass
 
 
 @dataclass(slots=True)

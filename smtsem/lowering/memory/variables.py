@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 
 from smtsem.errors import Unsupported
@@ -15,6 +15,7 @@ from smtsem.lowering.memory import accesses, objects, origins
 from smtsem.lowering.memory.bits import all_of, decline, doubt, has_any, negate, plus, unless_poison, word
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.spaces import AddressSpaces, Kind
+from smtsem.records import dataclass
 
 MAX_CONTENTS = 1 << 16
 """The longest initialiser, in bytes, that a front end reads."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from smtsem.ir import nodes as n
 from smtsem.ir import values
@@ -15,6 +14,7 @@ from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import defer
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
+from smtsem.records import dataclass
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import pairwise
 
 from smtsem.errors import InputError, SmtsemError, Unsupported
@@ -16,6 +16,7 @@ from smtsem.lowering.ptx import instructions
 from smtsem.lowering.ptx import syntax as s
 from smtsem.lowering.ptx.instructions import Meaning
 from smtsem.lowering.ptx.machine import CARRY, Form, Held, Machine
+from smtsem.records import dataclass
 
 BRANCHES = ("bra", "brx", "ret")
 WITH_CARRY = ("addc", "subc", "madc")

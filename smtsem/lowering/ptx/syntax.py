@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
 from smtsem.errors import Location
 from smtsem.ir import types as ir
+from smtsem.records import dataclass
 
 
 class Type(NamedTuple):

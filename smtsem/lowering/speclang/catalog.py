@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
@@ -19,6 +18,7 @@ from smtsem.lowering.speclang.library import Library
 from smtsem.lowering.speclang.limits import bounded_stack
 from smtsem.lowering.speclang.modules import Found, Module, Namespace, load
 from smtsem.lowering.speclang.parser import parse_expression
+from smtsem.records import dataclass
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from smtsem.errors import InputError, NeedsSize
@@ -13,6 +12,7 @@ from smtsem.ir.integers import signed
 from smtsem.ir.nodes import Const, Value
 from smtsem.ir.types import F32, I1, I32, Float, Int, Pointer, Struct, Type, Vector, element_type, leaves, members
 from smtsem.lowering.speclang.limits import MAX_MEMBERS, MAX_WIDTH
+from smtsem.records import dataclass
 
 if TYPE_CHECKING:
     from smtsem.lowering.speclang.modules import Found

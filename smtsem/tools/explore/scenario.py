@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple, get_args
 
 from smtsem.driver.planning import Request, load_named
@@ -18,6 +18,7 @@ from smtsem.frontends.registry import language
 from smtsem.interpreter.world import World
 from smtsem.ir.problem import MAX_ITEMS, Active, Problem, Rewrite, Settings, block_shape
 from smtsem.ir.types import MAX_LANES
+from smtsem.records import dataclass
 
 VERSION = 1
 DEFAULT_LANES = 32

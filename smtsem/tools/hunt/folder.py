@@ -16,13 +16,14 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Self
 
 from smtsem.errors import InputError, Source
 from smtsem.frontends.loading import from_text
 from smtsem.ir.problem import Settings
+from smtsem.records import dataclass
 from smtsem.tools.hunt.causes import Cause
 from smtsem.tools.hunt.setup import Setup
 from smtsem.tools.hunt.trial import Failure, Report
@@ -31,7 +32,7 @@ VERSION = 1
 _SETUP, _JOURNAL, _PARTIAL = "hunt.json", "journal.jsonl", ".partial"
 
 
-@dataclass
+@dataclass()
 class Group:
     cause: Cause
     trials: list[int] = field(default_factory=list)

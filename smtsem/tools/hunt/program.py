@@ -15,9 +15,9 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from smtsem.records import dataclass
 from smtsem.tools.hunt.grammar import spelled
 from smtsem.tools.hunt.platforms import PLATFORMS, Machine
 from smtsem.tools.hunt.trees import Node, filled, walk

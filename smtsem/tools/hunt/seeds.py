@@ -8,9 +8,9 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from smtsem.records import dataclass
 from smtsem.tools.hunt.generator import POISON_FLAGS, Generator
 from smtsem.tools.hunt.program import instructions
 from smtsem.tools.hunt.trees import filled

@@ -7,7 +7,7 @@ import os
 import random
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from smtsem.errors import InputError, NeedsSize, Source, Unsupported
@@ -16,6 +16,7 @@ from smtsem.frontends.reading import Reading
 from smtsem.frontends.registry import language
 from smtsem.ir.problem import Settings
 from smtsem.lowering.speclang.chips import is_chip
+from smtsem.records import dataclass
 from smtsem.tools.hunt import seeds
 from smtsem.tools.hunt.generator import Generator, Recipe
 from smtsem.tools.hunt.platforms import PLATFORMS

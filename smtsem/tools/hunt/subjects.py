@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
 
+from smtsem.records import dataclass
 from smtsem.tools.hunt import generator
 from smtsem.tools.hunt.program import Program, pruned
 from smtsem.tools.hunt.trees import Node, replaced, walk

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from smtsem.driver.jobs import Answer, Job
@@ -13,6 +12,7 @@ from smtsem.driver.result import Result
 from smtsem.errors import InputError, SmtsemError, Unsupported
 from smtsem.frontends.programs import Crash
 from smtsem.frontends.reading import Reading
+from smtsem.records import dataclass
 from smtsem.report.listing import Text
 from smtsem.search.outcome import Options
 from smtsem.tools.hunt import causes

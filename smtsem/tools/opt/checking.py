@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, Protocol
 
 from smtsem.driver.jobs import USUAL_SIZES, Answer, Job
@@ -14,6 +14,7 @@ from smtsem.driver.result import Result
 from smtsem.errors import SmtsemError
 from smtsem.frontends.reading import Reading, is_selected
 from smtsem.ir.problem import Rewrite
+from smtsem.records import dataclass
 from smtsem.tools.opt.chain import Chains, Link, identified, unchanged
 from smtsem.tools.opt.pipeline import Pipeline
 

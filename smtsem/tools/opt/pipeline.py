@@ -7,7 +7,7 @@ import re
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from smtsem.errors import InputError, Source
 from smtsem.frontends.loading import from_text
 from smtsem.frontends.programs import Output, Tool
 from smtsem.frontends.registry import front_end, language
+from smtsem.records import dataclass
 from smtsem.tools.opt import tools
 
 

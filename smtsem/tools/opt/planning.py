@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from smtsem.driver.planning import Request, require_applicable
@@ -14,6 +14,7 @@ from smtsem.errors import InputError, SmtsemError, Source
 from smtsem.frontends.loading import files_in, load
 from smtsem.frontends.reading import is_selected, require_matches
 from smtsem.frontends.registry import language
+from smtsem.records import dataclass
 from smtsem.tools.opt.checking import Checker
 from smtsem.tools.opt.pipeline import Pipeline
 
@@ -35,7 +36,7 @@ class Omission(NamedTuple):
     gap: bool = False
 
 
-@dataclass
+@dataclass()
 class Plan:
     """A file on which the tool fails does not keep the others from being checked."""
 

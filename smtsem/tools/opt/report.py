@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, get_args
 
 from smtsem.driver.result import exit_status
 from smtsem.errors import SmtsemError
+from smtsem.records import dataclass
 from smtsem.report import data, style
 from smtsem.report.listing import Listing
 from smtsem.tools.opt.baseline import Baseline, Change
@@ -24,7 +25,7 @@ _EXCUSES: dict[Excuse, str] = {
 }
 
 
-@dataclass
+@dataclass()
 class Report:
     """Collects the findings of a plan. With a baseline, it shows and counts only those that differ from it."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from smtsem.driver.jobs import Answer, Job
 from smtsem.driver.planning import Plan
 from smtsem.driver.result import Result
 from smtsem.ir.problem import Problem
+from smtsem.records import dataclass
 from smtsem.report import style
 from smtsem.search.outcome import Outcome
 from smtsem.tools.proofs import evidence

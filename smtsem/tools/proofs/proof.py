@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import Any, NamedTuple
 
 from smtsem.driver.result import Result
 from smtsem.kernel.check import Discharged, Step
+from smtsem.records import dataclass
 
 
 class Limits(NamedTuple):

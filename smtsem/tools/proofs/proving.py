@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from smtsem.explain.explain import simplest
 from smtsem.frontends.loading import files_in
 from smtsem.frontends.reading import is_selected
 from smtsem.ir.problem import Problem, Settings
+from smtsem.records import dataclass
 from smtsem.report import style
 from smtsem.search.outcome import Options, Outcome
 from smtsem.tools.proofs import evidence, layout, sources, store

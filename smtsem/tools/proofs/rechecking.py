@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -24,6 +24,7 @@ from smtsem.frontends.loading import STDIN, load_alone
 from smtsem.frontends.reading import Reading
 from smtsem.frontends.registry import is_source_code
 from smtsem.kernel.solver import z3_solver
+from smtsem.records import dataclass
 from smtsem.report import style
 from smtsem.tools.proofs import evidence, layout, lemmas, pages, sources, store
 from smtsem.tools.proofs.proof import Proof
@@ -44,7 +45,7 @@ _UNVERIFIED = {
 _GRACE_SECONDS = 3.0
 
 
-@dataclass
+@dataclass()
 class Finding:
     """About a result, or else about a file or a lemma."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from smtsem.errors import InputError, Source
 from smtsem.frontends.registry import language
+from smtsem.records import dataclass
 from smtsem.tools.opt.pipeline import Pipeline
 from smtsem.tools.uniformity.survey import Judgement
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
@@ -20,6 +20,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.assumptions import TrustedPromise
 from smtsem.ir.problem import Problem
 from smtsem.ir.types import Type
+from smtsem.records import dataclass
 from smtsem.search.outcome import Options, Outcome
 
 Verdict = Literal["uniform", "divergent", "bounded", "unknown"]
