@@ -7,12 +7,13 @@ others store in shared memory, or whether a barrier is needed, so a counterexamp
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
 from smtsem.checks import refinement, vacuity
 from smtsem.errors import Unsupported
+from smtsem.interpreter.memory import WAVE
 from smtsem.interpreter.replay import Replay, replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.ir import flow
@@ -31,35 +32,71 @@ def decide(problem: Problem, options: Options) -> tuple[Problem, Outcome]:
         return problem, _verified(problem, options)
     if not problem.source.kernel or problem.sharing.wave:
         return problem, refinement.decide(problem, options)
-    instrs = [i for side in (problem.source, problem.target) for i in flow.walk(flow.instructions(side.body))]
-    if not any(map(_concerns_other_waves, instrs)):
+    before, after = (list(flow.walk(flow.instructions(side.body))) for side in (problem.source, problem.target))
+    if not any(map(_concerns_other_waves, before + after)):
         return problem, refinement.decide(problem, options)
     end, launch = time.monotonic() + options.timeout, problem.source.workgroup
-    is_known = bool(launch and all(launch.shape) and problem.lanes)
-    problem = _starting_a_kernel(problem, instrs)
-    outcome = refinement.decide(problem, replace(options, timeout=options.timeout / (2 if is_known else 1)))
-    if outcome.verdict in ("proved", "vacuous") or not (is_known or outcome.counterexample):
+    problem = _starting_a_kernel(problem, before + after)
+    if not (launch and all(launch.shape) and problem.lanes):
+        return _of_any_shape(problem, options, end)
+    try:
+        whole = _widened(problem, launch.shape)
+    except Unsupported as error:
+        return problem, _unless_a_candidate(
+            problem, refinement.decide(problem, options), f"{error.message} is not modelled"
+        )
+    # Sides whose barriers differ are different algorithms. One wave proves nothing, and few of their values are equal.
+    if any(map(_is_barrier, before)) != any(map(_is_barrier, after)):
+        return whole, _decide_whole(whole, replace(options, without=options.without | {"cut-points"}), end)
+    outcome = refinement.decide(problem, replace(options, timeout=options.timeout / 2))
+    if outcome.verdict in ("proved", "vacuous") or _stands(problem, outcome, _meets_other_waves):
         return problem, outcome
-    sized = replace(problem, lanes=outcome.counterexample.lanes) if outcome.counterexample else problem
-    candidate = replay(sized, outcome.counterexample, budget=24) if outcome.counterexample else None
-    if candidate and not _meets_other_waves(candidate):
-        return problem, outcome
-    why = "the workgroup's shape is not known; give it with --block"
-    for shape in _shapes(sized):
-        from smtsem.lowering.workgroup.widening import widened
+    found = _decide_whole(whole, options, end)
+    if found.verdict in ("unknown", "unsupported"):
+        return problem, _unless_a_candidate(problem, outcome, found.reason)
+    return whole, found
 
+
+def _of_any_shape(problem: Problem, options: Options, end: float) -> tuple[Problem, Outcome]:
+    """A counterexample for any workgroup that the launch allows is real. Two waves or one are likely to have one."""
+    outcome, launch = refinement.decide(problem, options), problem.source.workgroup
+    if not outcome.counterexample or not launch or _stands(problem, outcome, _meets_other_waves):
+        return problem, outcome
+    wave, why = outcome.counterexample.lanes, "the workgroup's shape is not known; give it with --block"
+    sizes = dict.fromkeys(min(max(waves * wave, launch.fewest), launch.most) for waves in (2, 1))
+    for shape in [launch.shape] if all(launch.shape) else [(size, 1, 1) for size in sizes]:
         try:
-            whole = widened(sized, shape)
+            whole = _widened(replace(problem, lanes=wave), shape)
         except Unsupported as error:
             why = f"{error.message} is not modelled"
             break
-        found = refinement.decide(whole, replace(options, timeout=max(0.0, end - time.monotonic())))
-        if found.verdict == "refuted" or (is_known and found.verdict in ("proved", "vacuous", "bounded")):
-            return whole, replace(found, method=f"whole workgroup; {found.method}")
-        why = found.reason if is_known else why
-    if not candidate or not _needs_other_waves(candidate):
-        return problem, outcome
-    return problem, Outcome("unknown", f"one wave's counterexample depends on the other waves, and {why}")
+        if (found := _decide_whole(whole, options, end)).verdict == "refuted":
+            return whole, found
+    return problem, _unless_a_candidate(problem, outcome, why)
+
+
+def _widened(problem: Problem, shape: tuple[int, ...]) -> Problem:
+    from smtsem.lowering.workgroup.widening import widened
+
+    return widened(problem, shape)
+
+
+def _decide_whole(whole: Problem, options: Options, end: float) -> Outcome:
+    found = refinement.decide(whole, replace(options, timeout=max(0.0, end - time.monotonic())))
+    return replace(found, method=f"whole workgroup; {found.method}") if found.method else found
+
+
+def _stands(problem: Problem, outcome: Outcome, is_in_doubt: Callable[[Replay], bool]) -> bool:
+    """Whether the outcome has a counterexample that passes this test."""
+    world = outcome.counterexample
+    return world is not None and not is_in_doubt(replay(replace(problem, lanes=world.lanes), world, budget=24))
+
+
+def _unless_a_candidate(problem: Problem, outcome: Outcome, why: str) -> Outcome:
+    """`why` says why the whole workgroup did not settle it."""
+    if not outcome.counterexample or _stands(problem, outcome, _needs_other_waves):
+        return outcome
+    return Outcome("unknown", f"one wave's counterexample depends on the other waves, and {why}")
 
 
 def _verified(problem: Problem, options: Options) -> Outcome:
@@ -86,6 +123,10 @@ def _verified(problem: Problem, options: Options) -> Outcome:
 def _concerns_other_waves(instr: n.Instr) -> bool:
     if isinstance(instr, n.Load | n.Store):
         return not isinstance(instr.origin, n.Const) or bool((instr.origin.bits or 0) & SHARED)
+    return _is_barrier(instr)
+
+
+def _is_barrier(instr: n.Instr) -> bool:
     return isinstance(instr, n.Observe) and instr.effect.kind == "barrier"
 
 
@@ -103,16 +144,6 @@ def _starting_a_kernel(problem: Problem, instrs: list[n.Instr]) -> Problem:
     return replace(problem, sharing=sharing)
 
 
-def _shapes(problem: Problem) -> Iterator[tuple[int, ...]]:
-    """The one that is known, or else some that the launch allows. A counterexample for any of them is real."""
-    launch, wave = problem.source.workgroup, problem.lanes
-    if launch and all(launch.shape):
-        yield launch.shape
-    elif launch and wave:
-        sizes = (min(max(waves * wave, launch.fewest), launch.most) for waves in (2, 1))
-        yield from ((size, 1, 1) for size in dict.fromkeys(sizes))
-
-
 def _meets_other_waves(candidate: Replay) -> bool:
     runs = [run for run in (candidate.source, candidate.target) if run]
     passes_a_barrier = any(seen.instr.effect.kind == "barrier" for run in runs for seen in run.observations)
@@ -127,7 +158,7 @@ def _needs_other_waves(candidate: Replay) -> bool:
     for run, index in zip(runs, mismatch.observations, strict=False):
         kind = run.observations[index].instr.effect.kind if index is not None else None
         writers = [seen.instr.effect.kind for seen in run.observations if seen.instr.writes]
-        is_shared = any(origin & SHARED for origin in run.memory.origins.get((-1, mismatch.part), ()))
+        is_shared = any(origin & SHARED for origin in run.memory.origins.get((WAVE, mismatch.part), ()))
         if kind == "barrier" or (mismatch.what == "memory" and is_shared):
             return True
         if "barrier" in writers and (run.memory.changes or run.memory.inherited & SHARED):
