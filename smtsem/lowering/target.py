@@ -81,8 +81,10 @@ def gpu_named(cpu: str) -> str | None:
 
 def wave_size_feature(features: str) -> int | None:
     """The wave size that a list of target features selects. The last mention counts."""
-    sizes = re.findall(r"\+wavefrontsize(32|64)\b", features)
-    return int(sizes[-1]) if sizes else None
+    sizes: list[int] = []
+    for sign, size in re.findall(r"([-+])wavefrontsize(32|64)\b", features):
+        sizes = [*sizes, int(size)] if sign == "+" else [other for other in sizes if other != int(size)]
+    return sizes[-1] if sizes else None
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class Library:
         self.has_caller = False
         """Whether lanes outside the entry mask may be waiting in a caller. Otherwise they have exited."""
         self.block = settings.block
+        self.is_chip_chosen = bool(settings.chip)
         self.workgroup: n.Workgroup | None = None
         """That of the launch, which `finish` gives to a kernel."""
         self.namespace = Namespace(settings.libraries)
