@@ -52,6 +52,7 @@ def take_launch(function: Symbol, attributes: Attributes) -> Launch:
     for op in function.modules[0].op.children:
         if op.name == "spirv.EntryPoint" and op.attributes.get("fn") == function.name:
             kernel |= Attributes(op.name, op.loc, op.attributes).text("execution_model") in _COMPUTE_MODELS
+    attributes.ignore("intel_reqd_sub_group_size")  # `target` reads it as the wave size.
     blocks = [attributes.integers(name) for name in _BLOCK if name in attributes.left]
     if isinstance(abi := attributes.take("spirv.entry_point_abi", False), Tagged):
         kernel = True

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from smtsem.errors import InputError, PassOver, Source, Unsupported, did_you_mean, ignore
-from smtsem.frontends.mlir import signature
+from smtsem.frontends.mlir import bindings, signature
 from smtsem.frontends.mlir.launch import source_launch
 from smtsem.frontends.mlir.parser import Part, parse
 from smtsem.frontends.mlir.side import Common, Side, make_sides
@@ -157,7 +157,8 @@ def _problem(source: Symbol, target: Symbol, settings: Settings, lanes: int | No
 
 
 def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None, tracking: Tracking) -> Problem:
-    machine = describe(source, target, settings.chip, signature.converted_index(source, target))
+    are_bound = bindings.become_globals(source, target)
+    machine = describe(source, target, settings.chip, None if are_bound else signature.converted_index(source, target))
     standard = Library(Settings(), lanes, machine.machine.chip) if settings.libraries else None
     library = Library(settings, lanes, machine.machine.chip)
     dispatch = Dispatch(library, source_launch(source), settings.active)
@@ -172,11 +173,13 @@ def _build(source: Symbol, target: Symbol, settings: Settings, lanes: int | None
         standard,
     )
     sides = make_sides(common, source, target)
-    arguments = signature.arguments(sides[0], source, target)
+    arguments = [] if are_bound else signature.arguments(sides[0], source, target)
 
     def lower(side: Side, function: Symbol) -> n.Function:
         b = Builder(function.name, function.op.loc)
-        args = signature.bind(side, b, arguments, source, function)
+        args = (
+            bindings.arguments(side, b, function) if are_bound else signature.bind(side, b, arguments, source, function)
+        )
         result = side.body(function, b, args)
         common.memory.seal(b)
         return library.finish(b, result, kernel=dispatch.launch.kernel)

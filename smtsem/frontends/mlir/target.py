@@ -81,6 +81,8 @@ def _wave_size(function: Symbol) -> int | None:
     declared = [tag.parameter("subgroup_size") for tag in _tagged([function], "spirv.entry_point_abi")]
     if mode := execution_mode(function, "SubgroupSize"):
         declared.append(str(mode[0]))
+    if isinstance(required := function.op.attributes.get("intel_reqd_sub_group_size"), Literal):
+        declared += required.numbers
     for size in (integer_value(text) for text in declared if text):
         if size and 0 < size <= MAX_LANES:
             return size

@@ -194,7 +194,7 @@ def _cast(op: Site) -> Value:
     return values.aggregate(op.result, [*op.args[0].members[:2], offset, *sizes, *strides])
 
 
-def _allocation(side: Side, type_: t.Type, loc: Location) -> tuple[t.MemRef, int, int, int]:
+def allocation(side: Side, type_: t.Type, loc: Location) -> tuple[t.MemRef, int, int, int]:
     """The type of a whole buffer, and its size, alignment and address space."""
     if not isinstance(type_, t.MemRef) or None in type_.shape or type_.strides is not None:
         raise Unsupported(f"a buffer of the type {t.spell(type_)}", loc)
@@ -205,7 +205,7 @@ def _allocation(side: Side, type_: t.Type, loc: Location) -> tuple[t.MemRef, int
 
 @memref.op("alloca", "index* -> M", "( %* ) {} : M")
 def _alloca(op: Site) -> Value:
-    type_, size, align, space = _allocation(op.side, op.result_type, op.loc)
+    type_, size, align, space = allocation(op.side, op.result_type, op.loc)
     if op.args:
         raise op.invalid("has more sizes than its type leaves open")
     op.ignore("operandSegmentSizes")
@@ -221,7 +221,7 @@ def attributions(side: Side, b: Builder, kernel: str, declared: Sequence[Name], 
             raise attributes.unsupported("with attributes on its attributions")
     for index, argument in enumerate(declared):
         assert argument.type
-        type_, size, align, space = _allocation(side, argument.type, argument.loc)
+        type_, size, align, space = allocation(side, argument.type, argument.loc)
         if index < shared:
             name = f"__wg_{kernel}_{index}"
             side.globals.setdefault(name, None)
@@ -249,7 +249,7 @@ def _get_global(op: Site) -> Value:
     attributes = symbol.attributes
     if attributes.type("type") != op.result_type:
         raise op.invalid(f"must have the type of @{symbol.name}")
-    type_, _, _, space = _allocation(op.side, op.result_type, op.loc)
+    type_, _, _, space = allocation(op.side, op.result_type, op.loc)
     elements = t.Array(prod(size or 0 for size in type_.shape), type_.element, None)
     pointer = variables.address(op, symbol, attributes, elements, space)
     return descriptor(op.side, op.b, type_, pointer, pointer)

@@ -32,7 +32,6 @@ def _address_of(op: Site) -> Value:
     if attributes.type("type") != type_:
         raise op.invalid(f"must have the type of @{symbol.name}")
     if type_.storage != "Input":
-        attributes.ignore("descriptor_set", "binding")
         return variables.address(op, symbol, attributes, type_.pointee, op.side.pointer(type_.storage, op.loc).space)
     name = attributes.text("built_in", "")
     if name not in _POSITIONS:

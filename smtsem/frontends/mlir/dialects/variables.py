@@ -52,10 +52,19 @@ def address(op: Site, symbol: Symbol, attributes: Attributes, type_: t.Type, spa
         externally_initialized=attributes.flag("externally_initialized"),
     )
     attributes.ignore(*headers.HARMLESS)
+    is_bound = symbol.op.name == "spirv.GlobalVariable" and "binding" in attributes.left
+    binding = (attributes.integer("descriptor_set", 0), attributes.integer("binding")) if is_bound else None
     attributes.finish()
+    if binding:
+        return side.memory.address_of(op.b, bound_name(*binding), definition)
     # Two modules of one side may each have a global of this name.
     is_first = side.globals.setdefault(symbol.name, symbol) is symbol
     return side.memory.address_of(op.b, symbol.name if is_first else "::" + "::".join(symbol.path), definition)
+
+
+def bound_name(descriptor_set: int, binding: int) -> str:
+    """A pipeline knows a buffer by these numbers, and not by the name of its variable."""
+    return f"bind({descriptor_set}, {binding})"
 
 
 def _is_unnamed(given: Attribute) -> bool:
