@@ -55,7 +55,7 @@ def test_text_that_cannot_be_read_has_its_cause_named(text, cause):
         (", !range !5", "", "%v", "proved"),
         (", !range !5", "", "0", "unknown"),
         (", !range !5", ", !range !5", "%v", "unsupported"),
-        ("", ", !tbaa !5", "%v", "unsupported"),
+        ("", ", !tbaa !5", "%v", "unknown"),
     ],
 )
 def test_metadata_whose_node_was_filtered_out(source, target, result, verdict):
@@ -76,7 +76,9 @@ def test_two_dumps_of_clang_output_are_compared(tmp_path, flags):
     dumps = [f"*** IR Dump After{dump}" for dump in log.split("*** IR Dump After")[1:3]]
     for name, dump in zip("ab", dumps, strict=True):
         (tmp_path / name).write_text(dump)
-    assert smtsem("compare", tmp_path / "a", tmp_path / "b", "--lanes", 64).status == 0
+    done = smtsem("compare", tmp_path / "a", tmp_path / "b", "--lanes", 64)
+    # Without the module, nothing says that the two dumps mean the same by their !tbaa tags.
+    assert (done.status, "-print-module-scope" in done.out) == ((0, False) if "module" in flags else (3, True))
 
 
 @pytest.mark.parametrize(
@@ -126,3 +128,17 @@ def test_doubles_are_read_as_python_reads_them(value):
 def test_denormal_fpenv_means_what_the_old_attributes_do(new, old, is_same):
     text = f"define void @src() {new} {{\n  ret void\n}}\ndefine void @tgt() {old} {{\n  ret void\n}}\n"
     assert (verdicts(text, "--lanes", 1) == ["proved"]) == is_same
+
+
+def test_a_missing_tag_is_checked_like_any_other():
+    text = """define i8 @{}(ptr %p, ptr %q) {{
+      store i8 1, ptr %p, !tbaa !5
+      %v = load i8, ptr %q, !tbaa {}
+      store i8 %v, ptr %q, !tbaa !5
+      %w = load i8, ptr @g, !tbaa !6
+      ret i8 %v
+    }}
+    """
+    for tag, verdict in (("!5", "proved"), ("!6", "unknown")):
+        both = "@g = global i8 0\n" + text.format("src", "!5") + text.format("tgt", tag)
+        assert verdicts(both, "--lanes", 1) == [verdict]

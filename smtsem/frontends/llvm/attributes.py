@@ -44,18 +44,21 @@ _ALWAYS_EMPTY = words(
     "!noundef !nonnull !invariant.load !amdgpu.noclobber !amdgpu.uniform !amdgpu.no.fine.grained.memory "
     "!amdgpu.no.remote.memory !amdgpu.ignore.denormal.mode !structurizecfg.uniform"
 )
-_MISSING = ", whose node is not in the file"
+MISSING = ", whose node is not in the file (-print-module-scope prints it)"
 
 
 def without_node(kind: str, stand_in: s.Node) -> dict[str, s.Node]:
     """What an attachment amounts to if its node is missing. Unless that says nothing, its kind becomes an unknown one.
 
-    Types keep their identity, so that a counterexample still has to keep accesses with different tags apart.
+    A !tbaa tag is a type of its own, which `claims` checks like any other. `loops` reads a missing !llvm.loop.
     """
     if kind in _ALWAYS_EMPTY or kind in METADATA_HINTS:
         return {kind: s.Node()}
-    unknown = {f"{kind} {stand_in.items[0]}{_MISSING}": stand_in}
-    return {kind: stand_in, **unknown} if kind == "!tbaa" else unknown
+    return {kind if kind in ("!tbaa", "!llvm.loop") else f"{kind} {stand_in.items[0]}": stand_in}
+
+
+def is_missing(node: s.Node) -> bool:
+    return bool(node.items) and isinstance(node.items[0], str) and node.items[0].endswith(MISSING)
 
 
 def allow(f: Frame, interface: s.Interface) -> None:
@@ -71,16 +74,9 @@ def allow(f: Frame, interface: s.Interface) -> None:
 def allow_metadata(f: Frame, attached: Collection[str], known: Collection[str]) -> None:
     """LangRef lets a pass drop metadata that it does not know, so the source's can only take runs away."""
     for kind in sorted(kind for kind in attached if kind not in known and kind not in METADATA_HINTS):
-        if kind.endswith(_MISSING) and kind.startswith(("!tbaa ", "!llvm.loop ")) and _is_in_source(f, kind):
-            f.pair.assumptions[f"the metadata {kind}, is as true of the target as of the source"] = None
-            continue
         if not f.side.is_source:
-            raise Unsupported(f"the metadata {kind}", hint="dump with -print-module-scope" * kind.endswith(_MISSING))
+            raise Unsupported(f"the metadata {kind}")
         f.doubt(f"the metadata {kind} may exclude this run")
-
-
-def _is_in_source(f: Frame, kind: str) -> bool:
-    return any(kind in instr.metadata for _, instr in f.pair.source.instructions())
 
 
 def of_metadata(f: Frame, instr: s.Instruction) -> s.Attributes:

@@ -24,7 +24,7 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
     if name in intrinsic_names.WITHOUT_EFFECT or name in intrinsics.TOKENS:
         if instr.type != (s.TOKEN if name in intrinsics.TOKENS else s.VOID):
             raise InputError(f"{instr.callee} does not return {s.spell(instr.type)}")
-        return values.poison(ir.VOID)
+        return scope.result(values.poison(ir.VOID), [])
     call, type_, args = scope.call, lower_type(instr.type), []
     if name == "read_register":
         result = intrinsics.read_register(f, instr)

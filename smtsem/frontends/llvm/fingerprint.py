@@ -63,10 +63,31 @@ def has_same_contents(before: Module, after: Module, name: str) -> bool:
     return True
 
 
+def has_same_header(before: Module, after: Module, name: str) -> bool:
+    """Whether other modules can use a variable or an alias as they did."""
+    old, new = before.globals[name], after.globals.get(name)
+    if old.kind in ("alias", "ifunc"):
+        return new is not None and _without_hints(before, name) == _without_hints(after, name)
+    if old.initializer is None or old.initializer.kind in ("undef", "poison"):
+        return True
+    return (
+        new is not None
+        and new.kind in ("global", old.kind)
+        and (old.space, old.linkage, before.layout.size(old.type))
+        == (new.space, new.linkage, after.layout.size(new.type))
+        and new.qualifiers - {"local_unnamed_addr"} == old.qualifiers - {"local_unnamed_addr"}
+        and (new.align or after.layout.align(new.type)) >= (old.align or before.layout.align(old.type))
+    )
+
+
+def _without_hints(module: Module, name: str) -> list[str]:
+    return [token for token in _tokens(module, name) if token != "local_unnamed_addr"]
+
+
 def _shape(constant: s.Operand, names: set[str]) -> object:
     """A constant without its place in the file, and with one spelling for zero. Adds the globals in it to `names`."""
     if constant.kind in ("bits", "zero"):
-        return constant.bits
+        return (constant.type, constant.bits) if constant.bits else 0
     if constant.kind == "members":
         members = [_shape(member, names) for member in constant.members]
         return (constant.type, members) if any(members) else 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from hashlib import sha256
 from typing import NamedTuple
 
 from smtsem.errors import Source, Unsupported, did_you_mean
@@ -47,6 +48,8 @@ class Module:
         self.globals: dict[str, s.Global] = {}
         self.spans: dict[str, Span] = {}
         """The text of each type, attribute group, metadata node, global and function, by its name with the sigil."""
+        self.assembly: list[str] = []
+        """The text of each `module asm`."""
         self._types: dict[str, s.Type | None] = {}
         self._extents: dict[int, tuple[int, int]] = {}
         """Of the named types, by identity: hashing them can take exponential time."""
@@ -101,7 +104,10 @@ class Module:
             parser.skip_group()
         elif name == "target":
             self._target(parser)
-        elif name:  # comdats, summaries, use-list orders and module-level assembly mean nothing to a function
+        elif name == "module":
+            parser.take(), parser.expect("asm")
+            self.assembly.append(parser.string())
+        elif name:  # comdats, summaries and use-list orders mean nothing to a function
             while parser.token and parser.token != "{" and not parser.token.startswith("def"):
                 parser.take()
             if parser.token == "{":
@@ -243,8 +249,15 @@ class Module:
         return self._nodes[name]
 
     def stand_in(self, name: str) -> s.Node:
-        """For a node that a dump of one function, or a filter, has left out. It holds only its name."""
-        return self._stand_ins.setdefault(name, s.Node([name]))
+        """For a node that a dump of one function, or a filter, has left out. It holds its name and the file's digest.
+
+        Each dump numbers its nodes afresh, so one number need not mean the same in two of them.
+        """
+        return self._stand_ins.setdefault(name, s.Node([name + attributes.MISSING, self._digest]))
+
+    @cached_property
+    def _digest(self) -> s.Node:
+        return s.Node([sha256(self.file.source.text.encode(errors="replace")).hexdigest()])
 
     def body(self, function: s.Function) -> Body:
         if function.name not in self._bodies:

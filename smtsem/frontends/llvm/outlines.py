@@ -8,6 +8,7 @@ from smtsem.frontends.llvm import attributes, implicit_arguments, initializes, r
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.program import Program
+from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.types import Pointer
 from smtsem.lowering import intrinsic_names, intrinsics
 from smtsem.lowering.calls import assembly, outline
@@ -41,6 +42,7 @@ def outlines(program: Program, library: Library, machine: Target, source: Module
             local,
             original.interface if original else None,
             module.file.locate,
+            function.linkage in outline.LOCAL_LINKAGES and not uses(module).is_confined(function.name),
         )
         for instr, why in initializes.breaches(program, function):
             found[function].steps[instr].unchecked = why
@@ -135,6 +137,9 @@ class _Reader:
             declared = self._module.functions.get(instr.callee)
             kind, interface = intrinsics.classify(self._library, instr.callee, declared.interface if declared else None)
             call = Call(instr.callee, kind, site, interface, origins)
+        if call.is_external and (instr.call.is_variadic or not instr.callee):
+            given = tuple(operand.type for operand in instr.operands)
+            call.signature = s.spell(s.Signature(instr.type, given, instr.call.is_variadic))
         call.tail = instr.call.tail
         call.has_token = any(tag == "convergencectrl" for tag, _ in instr.call.bundles)
         return call

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from smtsem.errors import Location, PassOver, Source, did_you_mean, ignore
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm import target
-from smtsem.frontends.llvm.fingerprint import has_same_contents, is_unchanged
+from smtsem.frontends.llvm.fingerprint import has_same_contents, has_same_header, is_unchanged
 from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.problem import Problem, Rewrite, Settings
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from smtsem.lowering.routines import Routine
 
 _DISCARDABLE = (*LOCAL_LINKAGES, "linkonce", "linkonce_odr", "available_externally")
+_RUN_BY_THE_LOADER = ("@llvm.global_ctors", "@llvm.global_dtors")
 
 
 def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> list[Rewrite]:
@@ -111,11 +112,23 @@ def _callers(old: Module, new: Module, name: str) -> frozenset[str]:
 
 def _changed_variables(old: Module, new: Module) -> Iterator[Rewrite]:
     """Other modules see what an exported variable starts with, even if no function of this one reads it."""
+    if old is new:
+        return
+    if old.assembly != new.assembly:
+        yield Rewrite("module asm", old.file.locate(0), _refusal(old, 0, "a change to the module's assembly"))
+    for name in _RUN_BY_THE_LOADER:
+        if name in new.globals and name not in old.globals:
+            at = new.globals[name].at
+            yield Rewrite(name[1:], new.file.locate(at), _refusal(new, at, f"{name} in the target alone"))
     for name, variable in old.globals.items():
         is_exported = variable.linkage not in (*_DISCARDABLE, "appending")
-        if is_exported and not has_same_contents(old, new, name):
+        if (is_exported or name in _RUN_BY_THE_LOADER) and not has_same_contents(old, new, name):
             what = f"a change to the initial value of {name}"
-            yield Rewrite(name[1:], old.file.locate(variable.at), _refusal(old, variable.at, what))
+        elif is_exported and not has_same_header(old, new, name):
+            what = f"a change to the definition of {name}"
+        else:
+            continue
+        yield Rewrite(name[1:], old.file.locate(variable.at), _refusal(old, variable.at, what))
 
 
 @functools.lru_cache(maxsize=128)

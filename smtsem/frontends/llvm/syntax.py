@@ -108,6 +108,7 @@ class Call:
     bundles: list[tuple[str, list[Operand]]]
     assembly: Assembly | None = None
     tail: bool = False
+    is_variadic: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -61,6 +61,11 @@ def take_function(function: Symbol, given: Attributes) -> Interface:
     for name in ("target-cpu", "target-features"):
         if f'"{name}"' in stated and name.replace("-", "_") not in function.op.attributes:
             raise given.unsupported(f'with "{name}" in passthrough alone')
+    if isinstance(cpu := function.op.attributes.get("target_cpu"), str):
+        stated['"target-cpu"'] = Attribute(text=cpu)
+    if isinstance(features := function.op.attributes.get("target_features"), Tagged):
+        listed = (word.strip('"') for word in features.words if word.startswith('"'))
+        stated['"target-features"'] = Attribute(text=",".join(listed))
     convention = given.text("CConv", "ccc" if function.op.name == "llvm.func" else "")
     inputs = [type_ for type_ in signature.inputs if str(type_) != "..."]
     return Interface(convention, stated, *_on_values(given, len(signature.inputs), len(signature.results), len(inputs)))

@@ -10,7 +10,8 @@ from smtsem.frontends.mlir.launch import take_launch
 from smtsem.frontends.mlir.operation import Operation
 from smtsem.frontends.mlir.origins import Origins, derives
 from smtsem.frontends.mlir.site import Attributes
-from smtsem.frontends.mlir.symbols import FUNCTIONS, Symbol
+from smtsem.frontends.mlir.symbols import FUNCTIONS, Symbol, functions
+from smtsem.frontends.mlir.uses import Uses
 from smtsem.lowering import intrinsics
 from smtsem.lowering.attributes import Attribute, Interface
 from smtsem.lowering.calls import assembly, outline, reserved
@@ -77,6 +78,7 @@ class Outlines:
             steps={op: self._step(function, op, origins) for op in function.op.walk()},
             local_variables=frozenset(f"@{name}" for name, it in function.modules[0].members.items() if it.is_private),
         )
+        found.is_address_taken = found.is_local and not Uses(functions(function.part)).is_confined(function)
         if original and original.op.name in FUNCTIONS and original.body and len(self._callers) > 1:
             found.original = interfaces.take_function(original, original.attributes)
         interface, several = (
@@ -94,6 +96,10 @@ class Outlines:
         given, arguments = Attributes(op.name, op.loc, op.attributes), [origins.of(name) for name in op.operands]
         if call := self._call(function, op, given, arguments):
             call.tail = given.text("TailCallKind", given.text("tail_call_kind", "none")) in ("tail", "musttail")
+            is_variadic = "var_callee_type" in op.attributes
+            if call.is_external and (is_variadic or not call.name.startswith("@")):
+                types = tuple(name.type for name in op.operands if name.type), tuple(op.result_types)
+                call.signature = " -> ".join(f"({', '.join(map(str, each))})" for each in types) + " ..." * is_variadic
             if op.name == "llvm.inline_asm":
                 return self._assembly(call, read_assembly(Attributes(op.name, op.loc, op.attributes)))
             step = outline.call(call)

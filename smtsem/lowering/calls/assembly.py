@@ -14,9 +14,15 @@ from smtsem.lowering.attributes import Attribute, Interface
 from smtsem.lowering.calls.outline import Call, Origin
 from smtsem.lowering.target import Target
 
-_WRITES_EXEC = re.compile(r"(?:^|\n)\s*\w+\s+exec|saveexec|wrexec|v_cmpx|s_setreg|s_endpgm")
+_WRITES_EXEC = re.compile(
+    r"\b[sv]_\w+\s+exec|_(?:co|scale|[ui]64_[ui]32)\w*\s+[^,\n]+,\s*exec"  # the first result, or a carry
+    r"|saveexec|wrexec|v_cmpx|s_(?:setreg|round_mode|denorm_mode|setvskip|setpc|set_pc|endpgm)",
+    re.IGNORECASE,
+)
 _PTX_SUFFIX = re.compile(r"\w\.(?:[busf](?:8|16|32|64)|pred|sync)\s[^;]*;")
 _SCALAR_REGISTER = re.compile(r"(?:^|,)(=?)&?(?:s(?:,|$)|\{(?:s\d|s\[|vcc|m0|scc))")
+
+_ACCUMULATION_REGISTER = re.compile(r"(?:^|[,=&~])(?:a(?:,|$)|\{a[\d\[])")
 
 
 class Assembly(NamedTuple):
@@ -36,6 +42,7 @@ def call(assembly: Assembly, site: Interface, arguments: Sequence[Origin | None]
     # On AMDGPU, an operand in a scalar register is one lane's, and a result in one is uniform.
     scalars = _SCALAR_REGISTER.findall(assembly.constraints)
     found.may_be_convergent = bool(scalars) or "exec" in assembly.template
+    found.needs_agprs = _ACCUMULATION_REGISTER.search(assembly.constraints) is not None
     if "=" in scalars:
         found.doubt = "a result of inline assembly that is in a scalar register is taken to differ between lanes"
     return found

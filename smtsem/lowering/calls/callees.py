@@ -38,7 +38,13 @@ class Promise(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """Whether all that implies it is known here, so that a callee that keeps the other promises can break it."""
-        return self.argument < 0 and (self.what in attributes.TRANSITIVE or self.what.startswith(("memory", "the abs")))
+        is_transitive = self.what in attributes.TRANSITIVE - {"mustprogress"}
+        return self.argument < 0 and (is_transitive or self.what.startswith(("memory", "the abs")))
+
+    @property
+    def needs_exact_definition(self) -> bool:
+        """Whether it may hold of one optimised copy of a function and not of another."""
+        return not self.what.startswith(("the absence of", '"amdgpu-no-'))
 
 
 Promises = frozenset[Promise]
@@ -107,7 +113,10 @@ def promises(call: Call, context: Context) -> Promises:
     if "nocallback" in names:
         names.add("norecurse")
     if not writes:
-        names |= {"nofree", "willreturn"} if "mustprogress" in names else {"nofree"}
+        names.add("nofree")
+        # LangRef lets a mustprogress function call one that is not so marked and never returns.
+        if call.has("mustprogress") or ("mustprogress" in names and not _is_function(call)):
+            names.add("willreturn")
     if not effects and NOT_CONVERGENT in names:
         names.add("nosync")
     found |= {*map(Promise, names), *map(_without, attributes.EFFECTS - effects)}
@@ -121,10 +130,15 @@ def promises(call: Call, context: Context) -> Promises:
     return frozenset(found)
 
 
+def _is_function(call: Call) -> bool:
+    """As opposed to an intrinsic or inline assembly."""
+    return call.kind != "opaque" and not call.stem and call.name.startswith(("@", outline.INDIRECT))
+
+
 def stated_promises(call: Call, context: Context) -> Promises:
     interfaces = call.site, call.declared
     names = set(context - {NOT_CONVERGENT}).union(*(attributes.transitive(each.function) for each in interfaces))
-    if call.kind == "opaque" or call.stem or not call.name.startswith(("@", outline.INDIRECT)):
+    if not _is_function(call):
         # Intrinsics and inline assembly take no implicit arguments. `Step.may_break` lists what they do need.
         names = {name for name in names if not name.startswith('"amdgpu-no-')}
     names |= {name for name in ("noreturn", *attributes.ABOUT_ALL_INPUTS) if call.has(name)}
@@ -134,6 +148,8 @@ def stated_promises(call: Call, context: Context) -> Promises:
         names.add("the absence of noduplicate")
     if reserved.is_c_library(call.name) and (call.has("builtin") or not call.has("nobuiltin")):
         names.add(_BUILTIN)
+    if call.signature and call.is_external:
+        names.add(_passing(call))
     if any("noalias" in each.result for each in interfaces):
         names.add("a noalias result")
     effects = attributes.memory_effects(call.site.function) & attributes.memory_effects(call.declared.function)
@@ -143,6 +159,15 @@ def stated_promises(call: Call, context: Context) -> Promises:
         found |= {_never(action, index) for action in _ACTIONS - allowed if origin}
         found |= {promise for each in interfaces for promise in _unmodelled(each.param(index), index)}
     return frozenset(found)
+
+
+def _passing(call: Call) -> str:
+    """A call promises that its callee takes arguments as it passes them. Two calls of one callee may differ in this."""
+    words = [call.site.convention or "ccc", call.signature]
+    for place, stated in (("the result", call.site.result), *enumerate(call.site.params, 1)):
+        where = place if isinstance(place, str) else f"argument {place}"
+        words += sorted(f"{name}{detail or ''} on {where}" for name, detail in attributes.abi(stated))
+    return f"the signature {', '.join(words)}"
 
 
 def _unmodelled(stated: Attributes, index: int) -> Iterator[Promise]:
@@ -200,6 +225,8 @@ class Callees:
         common = frozenset.intersection(*made)
         # noreturn needs no flag: it is UB when such a call returns.
         contested = {promise for site in after for promise in stated_promises(*site) - common} - {Promise("noreturn")}
+        if Promise("willreturn") in contested:
+            contested.discard(Promise("mustprogress"))
         calls = [call for call, _ in (*before, *after)]
         is_convergent = any(map(outline.is_secretly_convergent, calls))
         callee = Callee(common, tuple(sorted(contested)), is_convergent)
@@ -210,6 +237,10 @@ class Callees:
         name = call.name
         if call.doubt:
             return call.doubt
+        if any(name == function.name for side in (self._source, self._target) for function in side.functions()[1:]):
+            return f"{name} has a body on one side only"
+        if not callee.has_side_effects and callee.keeps("mustprogress") and not callee.keeps("willreturn"):
+            return f"LangRef and LLVM's function-attrs pass disagree on whether mustprogress makes {name} return"
         if call.kind == "opaque":
             return f"what {name} does is not modelled"
         if not call.stem and (reserved.is_device_library(name) or any(Promise(_BUILTIN) in each for each in made)):

@@ -27,15 +27,15 @@ class Breach(NamedTuple):
 
 
 class Effects:
-    """For the functions of one side."""
+    """With `exact_only`, a callee that is not `Outline.is_exact` may do all that its attributes allow."""
 
-    def __init__(self, callees: Callees) -> None:
-        self._callees = callees
+    def __init__(self, callees: Callees, exact_only: bool = False) -> None:
+        self._callees, self._exact_only = callees, exact_only
         self._summaries: dict[Outline, frozenset[Action]] = {}
 
-    def of_function(self, function: Outline, stated: Attributes) -> dict[Step, Breach]:
-        """The steps that may go against the memory effects in `stated`."""
-        allowed = attributes.memory_effects(stated)
+    def of_function(self, function: Outline, stated: Attributes, given: Attributes | None = None) -> dict[Step, Breach]:
+        """The steps that may go against the memory effects in `stated`, where those in `given` do not forbid them."""
+        allowed = attributes.memory_effects(stated) | attributes.EFFECTS - attributes.memory_effects(given or {})
         if allowed == attributes.EFFECTS:
             return {}
         found, never_writes = {}, not any(access == "write" for _, access in allowed)
@@ -141,11 +141,12 @@ class Effects:
 
     def _inside(self, call: Call) -> frozenset[Action]:
         """What the callee does, in terms of its own parameters."""
-        if call.definition:
+        if call.definition and (call.definition.is_exact or not self._exact_only):
             return self._summary(call.definition)
         pointers = [index for index, origin in enumerate(call.arguments) if origin]
-        if call.is_external:
-            callee = Callee(self._callees[call.name].promises | promises(call, frozenset()))
+        if call.is_external or call.definition:
+            common = self._callees[call.name].promises if call.is_external else frozenset()
+            callee = Callee(common | promises(call, frozenset()))
             found = {(parameter(index), action) for index in pointers for action in callee.argument_may(index)}
             effects = (effect for effect in attributes.EFFECTS if effect[0] != "argmem")
             return frozenset({*found, *(effect for effect in effects if callee.may(effect[1], effect[0]))})

@@ -21,6 +21,7 @@ INDIRECT = "an indirect call"
 LOCAL_LINKAGES = ("internal", "private")
 REPLACEABLE_LINKAGES = ("weak", "linkonce", "common", "extern_weak")
 """The linker may choose another body, so a call of such a function is a call of an unknown one."""
+_INEXACT_LINKAGES = ("linkonce_odr", "weak_odr", "available_externally", *REPLACEABLE_LINKAGES)
 
 TRAP = Interface(
     function={
@@ -65,6 +66,9 @@ class Call:
     """It has to be taken for convergent although it is not marked, as where the language has no such mark."""
     doubt: str = ""
     """Why the callee is less arbitrary than its attributes say, if it is."""
+    signature: str = ""
+    """The types of the call, if no declaration fixes them: it is indirect, variadic, or of inline assembly."""
+    needs_agprs: bool = False
 
     @property
     def stem(self) -> str:
@@ -121,10 +125,24 @@ class Outline:
     """For a callee of the target, the function of the same name in the source's module."""
     locate: Callable[[int], Location] | None = None
     """The place of an attribute, given its `at`."""
+    is_address_taken: bool = False
 
     @property
     def is_local(self) -> bool:
         return self.linkage in LOCAL_LINKAGES
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether all its calls are direct ones in its own module."""
+        return self.is_local and not self.is_address_taken
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether this is the body that runs, as by LLVM's `hasExactDefinition`.
+
+        If not, it may be inlined, but the linker may choose a less optimised copy, so no attribute follows from it.
+        """
+        return self.linkage not in _INEXACT_LINKAGES
 
     def functions(self) -> list[Outline]:
         """This one and all that it calls. Callers come before their callees."""
@@ -185,7 +203,8 @@ def call(described: Call) -> Step:
         step.crosses_lanes = is_convergent or is_secretly_convergent(described)
     else:
         is_users = described.kind == "builtin" and not stem and described.name not in reserved.IDS
-        is_convergent = intrinsic_names.is_convergent(stem) or (is_users and described.has("convergent"))
+        is_as_marked = is_users or stem == "read_register"
+        is_convergent = intrinsic_names.is_convergent(stem) or (is_as_marked and described.has("convergent"))
         step.crosses_lanes = is_users or intrinsic_names.crosses_lanes(stem)
         if intrinsic_names.is_observed(stem):
             step.observation = described.name
@@ -195,7 +214,9 @@ def call(described: Call) -> Step:
             step.effects = frozenset({("inaccessiblemem", kind) for kind in ("read", "write")})
         if is_convergent:
             step.may_break.add("nosync")  # LangRef counts lane operations as synchronisation
-    if stem == "nvvm.bar.warp.sync":
+    if described.needs_agprs:
+        step.may_break.add(attributes.NO_AGPRS)
+    if stem in ("nvvm.bar.warp.sync", "sideeffect"):
         step.effects = frozenset({("inaccessiblemem", kind) for kind in ("read", "write")})
     # ConvergentOperations, "Inferring non-convergence"
     if (is_convergent and not described.has_token) or stem == "experimental.convergence.entry":

@@ -8,6 +8,7 @@ from functools import cached_property
 from smtsem.errors import Unsupported
 from smtsem.ir import nodes as n
 from smtsem.lowering import attributes
+from smtsem.lowering.attributes import Interface
 from smtsem.lowering.calls import callees, freeing
 from smtsem.lowering.calls.callees import Callees, Context
 from smtsem.lowering.calls.effects import Effects
@@ -35,7 +36,7 @@ class Program:
         """Works out the contexts of all functions, and returns that of the outermost."""
         entry = self.entry
         first = _own_promises(entry)
-        if entry.is_local:  # LLVM infers this one from the callers too, and they are checked with it
+        if entry.is_confined:  # LLVM infers this one from the callers too, and they are checked with it
             first -= {"norecurse"}
         if was_convergent and self._marks_convergence and "convergent" not in entry.interface.function:
             first |= {NOT_CONVERGENT}
@@ -54,7 +55,7 @@ class Program:
         """The promises in force in a callee with a body."""
         assert call.definition
         found = context | attributes.transitive(call.site.function) | _own_promises(call.definition)
-        if call.definition.is_local and self.entry.is_local:  # as in `start`
+        if call.definition.is_confined and self.entry.is_confined:  # as in `start`
             found -= {"norecurse"}
         if call.has_token:
             return found - {NOT_CONVERGENT}
@@ -98,6 +99,8 @@ class Calls:
         self.target.start(was_convergent="convergent" in source.interface.function and not target.is_kernel)
         self.callees = Callees(source, target, *(callees.sites(side.contexts) for side in (self.source, self.target)))
         self.effects = Effects(self.callees)
+        self.inferable = Effects(self.callees, exact_only=True)
+        """For the promises that the target adds."""
         self.models_freeing = freeing.matters(source, target, self.callees)
         self._stopping: dict[Outline, bool] = {}
 
@@ -114,9 +117,38 @@ class Calls:
     @cached_property
     def loops_must_finish(self) -> bool:
         """Whether the source says willreturn of itself, or else of each of its loops, and has one."""
+        return self._binds_every_loop("willreturn")
+
+    @cached_property
+    def loops_must_progress(self) -> bool:
+        """Likewise, on the reading that mustprogress binds a function's callees."""
+        return self._binds_every_loop("mustprogress")
+
+    def _binds_every_loop(self, promise: str) -> bool:
         looping = [function for function in self.source.functions if function.has_loops]
         each = (context for function in looping for context in self.source.contexts[function])
-        return "willreturn" in self.given or (bool(looping) and all("willreturn" in context for context in each))
+        return promise in self.given or (bool(looping) and all(promise in context for context in each))
+
+    def drops_convergent(self, call: Call) -> bool:
+        """A read of exec depends on the active lanes, which only an attribute of the call tells LLVM."""
+        before = (step.call for step in self.source.steps if step.call and step.call.stem == call.stem)
+        is_unmarked = call.stem == "read_register" and not call.has("convergent")
+        return is_unmarked and any(other.has("convergent") for other in before)
+
+    def unearned(self, call: Call, context: Context) -> str:
+        """A promise that only the target makes of a call whose callee the linker may replace, if there is one."""
+        assert call.definition
+        declared = Call(call.name, call.kind, Interface(), call.definition.original or call.declared, call.arguments)
+        made = [
+            callees.promises(other, each)
+            for function in self.source.functions
+            for other in function.calls()
+            if other.name == call.name
+            for each in self.source.contexts[function]
+        ]
+        granted = frozenset.intersection(*made or [callees.promises(declared, self.given)])
+        added = callees.stated_promises(call, context) - granted
+        return min((str(each) for each in added if each.is_plain and each.needs_exact_definition), default="")
 
     @cached_property
     def noalias_calls(self) -> set[object]:
