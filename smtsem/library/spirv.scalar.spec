@@ -136,3 +136,12 @@ op spirv.BitFieldInsert<T, I, J>(x: T, insert: T, offset: I, count: J) -> T {
   mask = shl(low_bits(resize(count, T)), by)
   return field_fits(x, offset, count) ? (x & ~mask) | (shl(insert, by) & mask) : spirv.undefined<T>()
 }
+
+# An operand or the result of float arithmetic. Without the execution mode DenormPreserve, Vulkan and OpenCL let a
+# denormal become zero (reading `flushed`). SPIR-V itself does not say so, and MLIR converts as if it were `preserved`.
+# Follows: Vulkan's SPIR-V environment, "Precision and Operation of SPIR-V Instructions".
+op spirv.denormal<T>(x: T) -> T {
+  disputed denormals_are_flushed: preserved | flushed
+  flushed = x < zero(T) ? fneg(zero(T)) : zero(T)
+  return denormals_are_flushed && llvm.is.fpclass(x, 0x90) ? flushed : x
+}

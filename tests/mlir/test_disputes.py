@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.cli import results
+from tests.support.mlir import PROGRAMS, needs_tool
 
 
 def readings(tmp_path, signature, source, target):
@@ -87,3 +88,23 @@ def test_a_target_keeps_the_float_modes(tmp_path, before, after, verdict):
     for file, mode in zip(files, (before, after), strict=True):
         file.write_text(SUM.format(mode and f'spirv.ExecutionMode @f "{mode}", 32'))
     assert [result["verdict"] for result in results("compare", *files, "--lanes", "2")] == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("arith.addf %a, %b", "spirv.FAdd %a, %b", ("unknown", {"preserved": "proved", "flushed": "refuted"})),
+        ("spirv.FAdd %a, %b", "spirv.FAdd %b, %a", ("proved", {})),
+        ("spirv.FAdd %a, %b", "llvm.fadd %a, %b", ("proved", {})),
+        ("arith.addf %a, %b", "spirv.FSub %a, %b", ("refuted", {})),
+    ],
+)
+def test_spirv_may_flush_denormals(tmp_path, source, target, expected):
+    bodies = (f"%r = {op} : f16\nreturn %r : f16" for op in (source, target))
+    assert readings(tmp_path, "(%a: f16, %b: f16) -> f16", *bodies) == expected
+
+
+@needs_tool
+def test_a_spirv_barrier_does_not_publish_a_buffer():
+    (result,) = results("opt", PROGRAMS / "buffer-barrier.mlir", "--passes", "convert-gpu-to-spirv")
+    assert result["verdict"] == "unsupported" and "workgroup memory alone" in result["reason"]

@@ -203,6 +203,8 @@ EXAMPLES += [
     eight("spirv.ConvertFToS<f32, i8>(f)", "ub", f=128.0),
     eight("spirv.ConvertFToU<f32, i8>(f)", 128, f=128.0),
     eight("spirv.ConvertFToU<f32, i8>(f)", "ub", f=-1.0),
+    eight("spirv.denormal(f)", [2.0**-130, 1.0], [0, 1], f=[2.0**-130, 1.0]),
+    eight("spirv.denormal(f)", [0.0, 1.0], [0, 1], f=[2.0**-130, 1.0], variant="flushed"),
     eight("spirv.GL.FMin(f, g)", 1.0, f=1.0, g=2.0),
     eight("spirv.GL.FMax(f, g)", 2.0, f=1.0, g=2.0),
 ]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from smtsem.errors import Unsupported
+from smtsem.frontends.mlir import orderings
 from smtsem.frontends.mlir import types as t
 from smtsem.frontends.mlir.operation import Attribute, Literal, Operation, Tagged
 from smtsem.frontends.mlir.scanner import integer_value
@@ -22,6 +23,7 @@ _DEFAULT_SUBGROUP = "32"
 _MODES_OF_THE_LAUNCH = ("LocalSize", "LocalSizeHint", "SubgroupSize", "VecTypeHint")
 _STRICT_MODES = ("ContractionOff", "DenormPreserve", "SignedZeroInfNanPreserve", "RoundingModeRTE")
 """The execution modes of SPIR-V that only ask for more of IEEE 754."""
+_MAY_FLUSH = ("spirv.FAdd", "spirv.FSub", "spirv.FMul", "spirv.FConvert")
 _OTHER_FLOAT_MODES = ("Denorm", "RoundingMode", "FloatingPointMode", "FPFastMath")
 
 
@@ -31,6 +33,10 @@ class Target:
     index: Int
     spirv: bool
     any_nan: bool
+    explicit_fences: bool
+    """Whether a barrier that orders memory is split into fences and a bare barrier, as one side has them."""
+    may_flush: tuple[int, ...]
+    """The widths at which the target's SPIR-V may flush denormals. At others the source may as well keep its own."""
 
     @property
     def pointer_widths(self) -> dict[int, int]:
@@ -140,6 +146,10 @@ def _other_modes(function: Symbol) -> set[tuple[str, ...]]:
     return found
 
 
+def preserves_denormals(function: Symbol, width: int) -> bool:
+    return execution_mode(function, "DenormPreserve") == [width]
+
+
 def _check_modes(source: Symbol, target: Symbol) -> None:
     before, after = _other_modes(source), _other_modes(target)
     for mode in sorted(before | after):
@@ -176,9 +186,14 @@ def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: 
         what = f'the triple "{_text(both, "llvm.target_triple")}", whose data layout is not known'
         raise Unsupported(what, target.op.loc, "add the attribute llvm.data_layout")
     spirv = any(function.op.name == "spirv.func" for function in both)
-    dialects = {op.name.partition(".")[0] for function in both for op in reachable(function)}
+    before, after = list(reachable(source)), list(reachable(target))
+    orderings.check_spirv_barriers(before, after)
+    dialects = {op.name.partition(".")[0] for op in (*before, *after)}
     any_nan = machine.any_nan or bool(dialects & {"nvvm", "spirv"})
-    return Target(machine, converted_index or _index(both, spirv), spirv, any_nan)
+    widths = (16, 32, 64) if any(op.name in _MAY_FLUSH for op in after) else ()
+    may_flush = tuple(width for width in widths if not preserves_denormals(target, width))
+    fences = orderings.spells_out_fences([*before, *after])
+    return Target(machine, converted_index or _index(both, spirv), spirv, any_nan, fences, may_flush)
 
 
 def _index(functions: Sequence[Symbol], spirv: bool) -> Int:

@@ -10,6 +10,7 @@ from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import arith, control, func, llvm, llvm_aggregates, vector
 from smtsem.frontends.mlir.operation import Attribute, Operation, Tagged, TypeAttribute
 from smtsem.frontends.mlir.site import Site
+from smtsem.ir import values
 from smtsem.ir.nodes import Value
 from smtsem.lowering import barriers
 from smtsem.lowering.spirv import arithmetic, groups
@@ -126,4 +127,12 @@ def _arithmetic(op: Site) -> Value:
 def _rounding(op: Site) -> Value:
     """These count among the operations whose fast-math flags the two sides compare."""
     op.side.assume(arithmetic.IEEE)
-    return scalars.floating(op, arithmetic.FLOAT.get(op.name, "fpconvert"))
+    op.args = [_flushed(op, x) for x in op.args]
+    return _flushed(op, scalars.floating(op, arithmetic.FLOAT.get(op.name, "fpconvert")))
+
+
+def _flushed(op: Site, x: Value) -> Value:
+    width = x.parts[0].width
+    if width not in op.side.target.may_flush or target.preserves_denormals(op.function.symbol, width):
+        return x
+    return values.aggregate(x.type, (op.call("spirv.denormal", each) for each in x.members))
