@@ -108,3 +108,11 @@ def test_spirv_may_flush_denormals(tmp_path, source, target, expected):
 def test_a_spirv_barrier_does_not_publish_a_buffer():
     (result,) = results("opt", PROGRAMS / "buffer-barrier.mlir", "--passes", "convert-gpu-to-spirv")
     assert result["verdict"] == "unsupported" and "workgroup memory alone" in result["reason"]
+
+
+def test_a_mode_belongs_to_its_entry_point():
+    function = 'spirv.func @{}() "None" {{\n spirv.Return\n}}\n'.format
+    body = function("src") + function("tgt") + 'spirv.ExecutionMode @src "DenormPreserve", 32'
+    text = f"spirv.module Logical GLSL450 {{\n{body}\n}}"
+    (result,) = results("check", "-", "--lanes", "2", stdin=text)
+    assert result["verdict"] == "unsupported" and "DenormPreserve" in result["reason"]

@@ -136,12 +136,14 @@ def execution_mode(function: Symbol, mode: str) -> list[int] | None:
 
 
 def _other_modes(function: Symbol) -> set[tuple[str, ...]]:
-    """Each with its operands. Those of every entry point count, since any of them may call the function."""
+    """Each with its operands. Those of an entry point that calls the function count too."""
     found = set()
     for op in function.modules[0].op.children:
         if op.name == "spirv.ExecutionMode":
             attributes = Attributes(op.name, op.loc, op.attributes)
-            if (mode := attributes.text("execution_mode")) not in _MODES_OF_THE_LAUNCH:
+            mode, entry = attributes.text("execution_mode"), function.find(attributes.text("fn"))
+            callees = (each.attributes.get("callee") for each in reachable(entry)) if entry else ()
+            if mode not in _MODES_OF_THE_LAUNCH and (entry is function or function.name in callees):
                 found.add((mode, *map(str, attributes.integers("values"))))
     return found
 
