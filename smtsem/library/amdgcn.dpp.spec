@@ -130,6 +130,60 @@ op amdgcn.permlanex16<T>(old: T, src: T, lo: i32, hi: i32, const fetch_inactive:
   return permute_row((lane & ~15) ^ 16, old, src, lo, hi, fetch_inactive, bound_ctrl)
 }
 
+op permute_row_by_lane(base: i32, old: i32, src: i32, selector: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> i32 {
+  check_generation(12)
+  open "permlane16.var and permlanex16.var give poison if they fetch an inactive lane"
+  j = base + (selector & 15)
+  return fetch_inactive || active[j] ? src[j] : amdgcn.dpp.from_inactive(old, bound_ctrl)
+}
+
+# `permlane16`, where the low 4 bits of each lane's own `selector` choose its source.
+# Follows: AMDGPUUsage; AMD's rocjitsu model of V_PERMLANE16_VAR_B32.
+op amdgcn.permlane16.var(old: i32, src: i32, selector: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> i32 {
+  return permute_row_by_lane(lane & ~15, old, src, selector, fetch_inactive, bound_ctrl)
+}
+
+# `permlane16.var`, but reading from the other row of the same 32 lanes.
+# Follows: AMDGPUUsage; AMD's rocjitsu model of V_PERMLANEX16_VAR_B32.
+op amdgcn.permlanex16.var(old: i32, src: i32, selector: i32, const fetch_inactive: i1, const bound_ctrl: i1) -> i32 {
+  return permute_row_by_lane((lane & ~15) ^ 16, old, src, selector, fetch_inactive, bound_ctrl)
+}
+
+# `src` in lane j, for a permlane within groups of `size` lanes.
+op from_group<T>(src: T, j: i32, selector: i32, size: i32) -> T {
+  check_wave()
+  if (!(ANY_CHIP || GFX1250)) { unsupported "permlane.bcast, up, down and xor on {chip}" }
+  open "permlane.bcast, up, down and xor give poison for an inactive lane, or if their operands are not uniform"
+  if (agreed(size) && (ctpop(size) != 1 || ugt(size, lanes))) {
+    unsupported "a permlane whose group size is not a power of two within the wave"
+  }
+  return agreed(selector) && agreed(size) ? src[j] : poison
+}
+
+# `src` in lane `index` of each group of `size` lanes. The index wraps.
+# Follows: AMD's rocjitsu model of V_PERMLANE_BCAST_B32.
+op amdgcn.permlane.bcast<T>(src: T, index: i32, size: i32) -> T {
+  return from_group(src, lane & -size | index & (size - 1), index, size)
+}
+
+# `src` in the lane `delta` below, or the lane's own if that is outside its group of `size` lanes.
+# Follows: AMD's rocjitsu model of V_PERMLANE_UP_B32.
+op amdgcn.permlane.up<T>(src: T, delta: i32, size: i32) -> T {
+  return from_group(src, ule(delta, lane & (size - 1)) ? lane - delta : lane, delta, size)
+}
+
+# `src` in the lane `delta` above, or the lane's own if that is outside its group of `size` lanes.
+# Follows: AMD's rocjitsu model of V_PERMLANE_DOWN_B32.
+op amdgcn.permlane.down<T>(src: T, delta: i32, size: i32) -> T {
+  return from_group(src, ule(delta, ~lane & (size - 1)) ? lane + delta : lane, delta, size)
+}
+
+# `src` in lane `lane ^ bits`, or the lane's own if that lies after its group of `size` lanes.
+# Follows: AMD's rocjitsu model of V_PERMLANE_XOR_B32.
+op amdgcn.permlane.xor<T>(src: T, bits: i32, size: i32) -> T {
+  return from_group(src, ule(lane ^ bits, lane | (size - 1)) ? lane ^ bits : lane, bits, size)
+}
+
 # Swaps the halves of a wave of 64. In wave32 the instruction writes nothing.
 # Follows: RDNA3 ISA, V_PERMLANE64_B32; AMDGPUUsage.
 op amdgcn.permlane64<T>(src: T) -> T {

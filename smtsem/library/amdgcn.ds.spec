@@ -53,6 +53,14 @@ op amdgcn.ds.bpermute(address: i32, src: i32) -> i32 {
   return bpermute_reads_zero_from_inactive_lanes && !active[j] ? 0 : src[j]
 }
 
+# `ds.bpermute` that also fetches from an inactive lane, whose register holds poison.
+# Follows: IntrinsicsAMDGPU.td.
+op amdgcn.ds.bpermute.fi.b32(address: i32, src: i32) -> i32 {
+  check_generation(12)
+  open "amdgcn.ds.bpermute.fi.b32 gives poison for an inactive lane"
+  return src[addressed_lane(address)]
+}
+
 # Sends `src` to the lane at byte `address`, which wraps as for `ds.bpermute`. A lane that is sent nothing gets 0.
 # Of several senders, the manuals' prose lets any win (reading `any`), and their pseudo-code the `highest`.
 # Follows: CDNA3, RDNA3 and RDNA4 ISA, DS_PERMUTE_B32.

@@ -177,6 +177,35 @@ op llvm.is.fpclass<T>(x: T, const test: i32) -> i1 {
   return bit(test, is_nan(x) ? (is_signaling(x) ? 0 : 1) : is_negative(x) ? 5 - size : 6 + size)
 }
 
+op fraction_bits<T>(x: T) -> i32 { return resize(cttz(quiet_bit(x)), i32) + 1 }
+op biased_exponent<T>(x: T) -> i32 { return resize(lshr(bits_of(fabs(x)), cttz(quiet_bit(x)) + 1), i32) }
+
+# x as a fraction whose magnitude is from 0.5 up to 1, and a power of two. A zero stays, with the exponent 0. An infinity
+# stays and a NaN gives a NaN, each with any exponent.
+op llvm.frexp<T>(x: T) -> (T, i32) {
+  half: T = 0.5
+  magnitude = bits_of(fabs(x))
+  shift: i32 = biased_exponent(x) == 0 ? resize(ctlz(magnitude), i32) - (width(T) - 1 - fraction_bits(half)) : 0
+  trailing = shl(magnitude, resize(shift, int(width(T)))) & (2 * quiet_bit(half) - 1)
+  exponent = umax(biased_exponent(x), 1) - shift - biased_exponent(half)
+  choose each unspecified: i32
+  is_special = is_nan(x) | is_infinite(x)
+  fraction = is_nan(x) ? x + x : is_special | magnitude == 0 ? x : llvm.copysign(bitcast(bits_of(half) | trailing, T), x)
+  return fraction, is_special ? unspecified : magnitude == 0 ? 0 : exponent
+}
+
+op significant_bits<T>(x: T) -> i32 {
+  return fraction_bits(x) + 1 - resize(cttz(bits_of(x) | 2 * quiet_bit(x)), i32)
+}
+
+# True only if `product`, which is a * b, was not rounded. Fusing it with a sum then changes nothing.
+op llvm.contract.is_exact<T>(a: T, b: T, product: T) -> i1 {
+  shorter = umin(significant_bits(a), significant_bits(b))
+  fits = shorter == 1 | significant_bits(a) + significant_bits(b) <= fraction_bits(a) + 1
+  is_in_range = biased_exponent(product) > 1 & !is_infinite(product)
+  return !is_nan(product) & (fits & is_in_range | same(fabs(a), zero(T)) | same(fabs(b), zero(T)))
+}
+
 # x rounded towards zero and clamped to the signed range of the result; 0 for a NaN.
 op llvm.fptosi.sat<T, R>(x: T) -> R {
   exact = fptosi(x, R)
@@ -215,4 +244,10 @@ op llvm.ninf<T>(x: T) -> T { return is_infinite(x) ? poison : x }
 op llvm.nsz<T>(x: T) -> T {
   choose each flip: i1
   return flip && same(fabs(x), zero(T)) ? fneg(x) : x
+}
+
+# The metadata !amdgpu.uniform: whether the active lanes that do not hold poison agree. It is not monotone.
+op llvm.amdgpu.uniform<T>(x: T) -> i1 {
+  leader = x[first(k in active where !is_poison(x[k]))]
+  return is_poison(x) || x == leader
 }

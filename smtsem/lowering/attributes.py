@@ -83,7 +83,7 @@ FLOAT_MODES = {
     '"amdgpu-ieee"': "true",
     '"nvptx-f32ftz"': "false",
 }
-"""The default of each. Any other value makes float arithmetic unsupported, as do strictfp and a denormal mode."""
+"""The default of each. Any other value makes float arithmetic unsupported, as does strictfp."""
 
 DENORMAL_MODES = ('"denormal-fp-math-f32"', '"denormal-fp-math"')
 

@@ -106,12 +106,30 @@ class FastMath:
         for flag, level in levels.items():
             if not is_source:
                 self._require_in_source(kind, flag, level)
-            # A sum contracts only with a product that may, and the doubt about that covers both.
-            if one_by_one or (is_source and (flag != "contract" or op not in ("fadd", "fsub"))):
-                b.emit(n.Doubt(n.TRUE if one_by_one else matters, f"{flag} allows results that are not modelled"))
+            if one_by_one or is_source:
+                doubt = n.TRUE if one_by_one else matters
+                if flag == "contract" and not one_by_one:
+                    fuses = self._fusing_matters(b, op, args, exact, flags)
+                    doubt = b.op("select", 1, fuses, matters, n.FALSE)
+                if doubt != n.FALSE:
+                    b.emit(n.Doubt(doubt, f"{flag} allows results that are not modelled"))
             if one_by_one:
                 exact = _exact_or_uninterpreted(b, f"{op} with {flag} {level}", args, exact)
         return exact
+
+    def _fusing_matters(
+        self, b: Builder, op: str, args: Sequence[n.Value], exact: n.Value, flags: Collection[str]
+    ) -> n.Operand:
+        """Whether `contract` on this operation may change a result."""
+        if op in ("fadd", "fsub"):
+            return n.FALSE  # a sum fuses only with a product, whose doubt covers both
+        if op != "fmul" or "ninf" in flags:  # with ninf, DAGCombiner also makes (x + 1) * y into x * y + y
+            return n.TRUE
+        rounded: n.Operand = n.FALSE
+        for row in zip(*(value.members for value in (*args, exact)), strict=True):
+            is_exact = self._library.call(b, "llvm.contract.is_exact", row).scalar
+            rounded = b.op("or", 1, rounded, b.op("xor", 1, is_exact, n.TRUE))
+        return rounded
 
     def _require_in_source(self, kind: str, flag: str, level: int) -> None:
         family = self._source_flags.get(kind) or [levels for each in self._source_flags.values() for levels in each]

@@ -9,6 +9,7 @@ _SUFFIXES = re.compile(r"(\.(?:(?:nxv|v|a)\d+\w+|p\d\w*|[if]\d+p?|bf16|ppcf128|s
 _OLD_REDUCTION = re.compile(r"^experimental\.(vector\.reduce\.)(?:v2\.)?")
 _RENAMED = {
     "nvvm.bar.sync": "nvvm.barrier.cta.sync.aligned.all",
+    **{"amdgcn.mul": "amdgcn.mul.i24", "amdgcn.mulhi": "amdgcn.mulhi.i24"},  # the suffix is no type
     "nvvm.barrier.n": "nvvm.barrier.cta.sync.aligned.all",
     "nvvm.barrier": "nvvm.barrier.cta.sync.aligned.count",
     "nvvm.barrier.sync": "nvvm.barrier.cta.sync.all",
@@ -26,9 +27,10 @@ ELEMENTARY = ("exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "tan
 """The functions of one float whose rounding nothing fixes."""
 _UNINTERPRETED = re.compile(
     rf"{'|'.join(ELEMENTARY)}|sinh|cosh|atan2|pow|powi|ldexp|frem|rsqrt|erf"
-    r"|amdgcn\.(rcp|rsq|sqrt|exp2|log|sin|cos|fract|fmed3|[su]bfe|perm|alignbyte|mul(hi)?(\.u24)?|[su]dot[248])"
-    r"|nvvm\.((ex2|lg2|sin|cos|rcp|rsqrt|sqrt|div)\.[\w.]+|mul(24|hi)\.\w+|prmt)"
+    r"|amdgcn\.(rcp|rsq|sqrt|exp2|log|sin|cos|fract|fmed3|alignbyte|[su]dot[248])"
+    r"|nvvm\.((ex2|lg2|sin|cos|rcp|rsqrt|sqrt|div)\.[\w.]+)"
 )
+_SCALAR = re.compile(r"amdgcn\.([su]bfe|perm|mul(hi)?\.[iu]24)|nvvm\.(mul(24|hi)\.\w+|prmt|fm(in|ax)(\.ftz)?\.[fd])")
 _POSITION = re.compile(r"amdgcn\.(workitem\.id|workgroup\.id|mbcnt|wavefrontsize|\w+\.ptr)|nvvm\.read\.ptx\.sreg")
 _CONVERGENT = re.compile(
     r"amdgcn\.(ballot|inverse\.ballot|[if]cmp|read(first)?lane|writelane|ds\.(swizzle|b?permute|append|consume|gws).*"
@@ -38,17 +40,27 @@ _CONVERGENT = re.compile(
 )
 _NEVER_OPAQUE = re.compile(
     r"amdgcn\.(if|else|if\.break|loop|end\.cf|unreachable|kill|endpgm|.*wqm.*|.*wwm|set\.inactive.*|init\.(exec|whole).*"
-    r"|cs\.chain|call\.whole\.wave|ps\.live|live\.mask|s\.setreg|s\.getpc|dead|(implicitarg|dispatch)\.ptr)|nvvm\.exit"
+    r"|cs\.chain|call\.whole\.wave|ps\.live|live\.mask|s\.setreg|s\.getpc|dead|(implicitarg|dispatch)\.ptr"
+    r"|kernarg\.segment\.ptr)|nvvm\.(exit|reflect)"
 )
 """These change or depend on more than a call can: the active lanes, the float mode, or their place in the code."""
 _GENERIC_OPAQUE = re.compile(
-    r"frexp|modf|sincos(pi)?|canonicalize|l{1,2}(round|rint)|fptrunc\.round|convert\.(to|from)\.fp16|clmul"
+    r"modf|sincos(pi)?|canonicalize|l{1,2}(round|rint)|fptrunc\.round|convert\.(to|from)\.fp16|clmul"
     r"|read(cycle|steady)counter|debugtrap|prefetch|[su](mul|div)\.fix(\.sat)?"
 )
 
+MASKS = tuple(f"amdgcn.{name}" for name in ("if", "else", "if.break", "loop", "end.cf"))
+"""These keep the mask of active lanes."""
 TRAPS = ("trap", "ubsantrap")
 TRANSFERS = ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline")
-FORWARDING = ("amdgcn.readfirstlane", "amdgcn.readlane", "ptrmask")
+MASKED = {"masked.load": (0, "read"), "masked.store": (1, "write")}
+"""Which operand is the pointer, and what is done through it."""
+BUFFER_LOAD, BUFFER_STORE = "amdgcn.raw.ptr.buffer.load", "amdgcn.raw.ptr.buffer.store"
+BUFFER_RESOURCE = "amdgcn.make.buffer.rsrc"
+BUFFERS = (BUFFER_LOAD, BUFFER_STORE, BUFFER_RESOURCE)
+PARTIAL_ACCESSES = {**MASKED, BUFFER_LOAD: (0, "read"), BUFFER_STORE: (1, "write")}
+"""Which bytes these reach is known only when they run."""
+FORWARDING = ("amdgcn.readfirstlane", "amdgcn.readlane", "ptrmask", BUFFER_RESOURCE)
 """Their result is based on the pointer that they are given."""
 WITHOUT_EFFECT = (
     *("dbg.value", "dbg.declare", "dbg.assign", "dbg.label", "dbg.addr"),
@@ -65,6 +77,13 @@ def stem(callee: str) -> str:
     if name.startswith("nvvm.shfl.") and callee.endswith(("i32p", "f32p")):
         return name + ".p"
     return _RENAMED.get(name, name)
+
+
+def accesses(name: str) -> list[tuple[int, str]]:
+    """The operands through which it reads or writes, if they are pointers."""
+    if name in PARTIAL_ACCESSES:
+        return [PARTIAL_ACCESSES[name]]
+    return [(0, "write"), (1, "read")] if name in TRANSFERS else []
 
 
 def is_barrier(name: str) -> bool:
@@ -104,5 +123,7 @@ def is_uninterpreted(name: str) -> bool:
 
 def crosses_lanes(name: str) -> bool:
     """Whether the intrinsic may depend on which other lanes are active."""
-    within_lane = _POSITION.match(name) or _FENCE.fullmatch(name) or is_uninterpreted(name)
-    return name.startswith(("amdgcn.", "nvvm.", "assume.uniform", "read_register")) and not within_lane
+    within_lane = _POSITION.match(name) or _FENCE.fullmatch(name) or _SCALAR.fullmatch(name) or is_uninterpreted(name)
+    return name.startswith(("amdgcn.", "nvvm.", "assume.uniform", "read_register")) and not (
+        within_lane or name in BUFFERS
+    )

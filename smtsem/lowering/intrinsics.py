@@ -11,36 +11,45 @@ from smtsem.errors import Unsupported
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.lowering import barriers, intrinsic_names, pure
+from smtsem.lowering import barriers, denormals, intrinsic_names, pure
 from smtsem.lowering.attributes import Attribute, Interface
 from smtsem.lowering.calls import outline, reserved
 from smtsem.lowering.calls.scope import Scope
 from smtsem.lowering.launch import AXES
-from smtsem.lowering.memory import spaces
+from smtsem.lowering.memory import masked, spaces
 from smtsem.lowering.memory.pointers import MAX_COPY
 from smtsem.lowering.speclang.library import Library
+
+REFLECTION = ("@__nvvm_reflect", "@__nvvm_reflect_ocl", "@llvm.nvvm.reflect")
+"""A front end lowers these, since their operand is a constant string."""
 
 _NOTHING = values.poison(ir.VOID)
 _SEGMENT_TESTS = {
     **dict.fromkeys(("amdgcn.is.shared", "nvvm.isspacep.shared"), spaces.SHARED_SEGMENT),
     **dict.fromkeys(("amdgcn.is.private", "nvvm.isspacep.local"), spaces.PRIVATE_SEGMENT),
 }
+_CLUSTER_REGISTERS = ("nvvm.read.ptx.sreg.cluster", "nvvm.read.ptx.sreg.ncluster")
 _BUNDLE_ARITIES = {"noundef": (1,), "nonnull": (1,), "align": (2, 3), "dereferenceable": (2,)}
 
 
-def classify(library: Library, name: str, declared: Interface | None) -> tuple[outline.Kind, Interface]:
+def classify(
+    library: Library, name: str, declared: Interface | None, has_policy: bool = False
+) -> tuple[outline.Kind, Interface]:
     """What kind of callee a function without a known body is, and the attributes that hold of it. `name` has its `@`.
 
     LLVM replaces the attributes on an intrinsic's declaration with its own, so they are believed only where they look
-    as LLVM prints them, and only of an intrinsic that has no definition here.
+    as LLVM prints them, and only of an intrinsic that has no definition here. `has_policy` says that the last operand
+    is not 0, which for a buffer access is a cache policy.
     """
     stem = intrinsic_names.stem(name)
     if stem in intrinsic_names.TRAPS:
         return "unknown", outline.TRAP
-    if stem in _SEGMENT_TESTS:
+    if stem in _SEGMENT_TESTS or stem == intrinsic_names.BUFFER_RESOURCE:
+        return "builtin", Interface()
+    if stem in intrinsic_names.BUFFERS and not has_policy:
         return "builtin", Interface()
     if not stem:
-        is_defined = name in reserved.IDS or pure.is_users(library, name[1:])
+        is_defined = name in reserved.IDS or name in REFLECTION or pure.is_users(library, name[1:])
         return "builtin" if is_defined else "unknown", declared or Interface()
     is_printed = declared and not declared.function.keys().isdisjoint(("nounwind", "nocallback"))
     if declared and is_printed and intrinsic_names.may_be_opaque(stem) and not pure.is_defined(library, stem):
@@ -73,16 +82,46 @@ def lower(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> 
         return barriers.intrinsic(b, library, name, args, result)
     if name == "assume.uniform" and result == ir.VOID:
         name += ".no_result"
-    if found := pure.call(b, library, name, [*args, *scope.dispatch.operands_of(name)], result):
+    if name in intrinsic_names.BUFFERS:
+        from smtsem.lowering import buffers
+
+        return buffers.lower(scope, name, args, result)
+    if name in intrinsic_names.MASKED:
+        return _masked(scope, name, args)
+    if pure.is_float_arithmetic(name):
+        return denormals.apply(scope, name, lambda *operands: _pure(scope, name, operands, result), args, result)
+    return _pure(scope, name, args, result)
+
+
+def _pure(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    b, library, args = scope.b, scope.library, [*args, *scope.dispatch.operands_of(name)]
+    if name.startswith(_CLUSTER_REGISTERS):
+        args += _cluster(scope.calls.source.entry.interface)
+    if name.startswith(("amdgcn.", "nvvm.")) and library.has(name):
+        return scope.if_reached(lambda: pure.call(b, library, name, args, result) or _NOTHING, result)
+    if found := pure.call(b, library, name, args, result):
         return found
     written = scope.step.call.name if scope.step.call else f"@llvm.{name}"
     raise Unsupported(f"the intrinsic {written}", hint=pure.HINT)
+
+
+def _cluster(source: Interface) -> list[n.Value]:
+    """The shape and the largest size that the source declares of its clusters, or zeros."""
+    shape, most = (
+        source.function.get(f'"nvvm.{name}"', Attribute()).text for name in ("cluster_dim", "maxclusterrank")
+    )
+    words = [*([*shape.split(","), "1", "1"][:3] if shape else ["0"] * 3), most or "0"]
+    if not all(word.strip().isdecimal() and int(word) < 1 << 31 for word in words):
+        raise Unsupported(f'a cluster of the shape "{shape}" and the size "{most}"')
+    return [values.constant(ir.I32, int(word)) for word in words]
 
 
 def function(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
     """A `builtin` callee that is no intrinsic: an op of the user's, or one of the ids of ROCm's device library."""
     if pure.is_users(scope.library, name[1:]):
         return scope.library.call(scope.b, name[1:], args, result)
+    if name in REFLECTION:
+        raise Unsupported(name)
     b, is_lane = scope.b, name not in reserved.POSITIONS
     if ([arg.type for arg in args], result) != (([], ir.I32) if is_lane else ([ir.I32], ir.I64)):
         raise Unsupported(f"{name} with a type that is not the device library's")
@@ -126,6 +165,25 @@ def _mask(scope: Scope, pointer: n.Value, mask: n.Value) -> n.Value:
     address = memory.to_integer(b, pointer, mask.type, exposes=False)
     step = values.integer(b, "sub", values.integer(b, "and", address, mask), address)
     return memory.gep(b, pointer, [(step.scalar, 1)])
+
+
+def _masked(scope: Scope, name: str, args: Sequence[n.Value]) -> n.Value:
+    """Up to LLVM 21 the alignment is an operand after the pointer. Now it is an attribute of the pointer."""
+    place, args = intrinsic_names.MASKED[name][0], list(args)
+    align: int | None = scope.call.argument(place).get("align", Attribute(numbers=(1,))).numbers[0]
+    if len(args) == 4:
+        given = args.pop(place + 1).scalar
+        align = given.bits if isinstance(given, n.Const) else None
+    if len(args) != 3 or not align or align.bit_count() != 1:
+        raise pure.mismatch(name, args)
+    pointer, mask, data = args if name == "masked.load" else (args[1], args[2], args[0])
+    pure.take(name, [pointer, data], ir.Pointer, ir.Vector)
+    if mask.type != ir.with_element(data.type, ir.I1):
+        raise pure.mismatch(name, args)
+    if name == "masked.load":
+        return masked.load(scope.b, scope.memory, pointer, align, mask, data)
+    masked.store(scope.b, scope.memory, pointer, align, mask, data)
+    return _NOTHING
 
 
 def _opaque_transfer(scope: Scope, name: str, dest: n.Value, source: n.Value, size: n.Value) -> n.Value:

@@ -30,7 +30,7 @@ REDUCTIONS = {
     **{"fmin": "llvm.minnum", "fmax": "llvm.maxnum", "fminimum": "minimum", "fmaximum": "maximum"},
 }
 _ON_BITS_OF_FLOATS = ("fabs", "copysign", "is.fpclass", "fptosi.sat", "fptoui.sat")
-_ON_FLOATS = (*_ON_BITS_OF_FLOATS, "minnum", "maxnum", "fmuladd")
+_ON_FLOATS = (*_ON_BITS_OF_FLOATS, "minnum", "maxnum", "fmuladd", "frexp")
 _IDENTITIES = ("expect", "expect.with.probability", "ssa.copy")
 
 
@@ -47,7 +47,7 @@ def is_defined(library: Library, name: str) -> bool:
 
 def is_float_arithmetic(name: str) -> bool:
     """Whether it computes with its float operands, as opposed to moving their bits."""
-    computes = name in _FLOAT or ".reduce.f" in name or is_uninterpreted(name)
+    computes = name in _FLOAT or ".reduce.f" in name or name == "amdgcn.fcmp" or is_uninterpreted(name)
     return computes or (name in _ON_FLOATS and name not in _ON_BITS_OF_FLOATS)
 
 
@@ -85,12 +85,23 @@ def call(b: Builder, library: Library, name: str, args: Sequence[n.Value], resul
     if library.has(f"llvm.{name}"):
         if not args or not isinstance(ir.element_type(args[0].type), ir.Float if name in _ON_FLOATS else ir.Int):
             raise mismatch(name, args)
+        if name == "frexp":
+            return _frexp(b, library, args, result)
         return _each(b, library, f"llvm.{name}", args, result)
     if is_users(library, name) or (name.startswith(("amdgcn.", "nvvm.", "assume.")) and library.has(name)):
         if ".wave.reduce." in name:
             return _each(b, library, name, args, result)
         return library.call(b, name, args, result)
     return _uninterpreted(b, library, name, args, result) if is_uninterpreted(name) else None
+
+
+def _frexp(b: Builder, library: Library, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+    """The library's exponent is an i32, and a call may ask for another width."""
+    if not isinstance(wanted := ir.leaves(result)[-1] if ir.leaves(result) else None, ir.Int):
+        raise mismatch("frexp", args)
+    fraction, exponent = _each(b, library, "llvm.frexp", args, result).members
+    exponent = values.resize(b, "sext", exponent, wanted)
+    return values.aggregate(ir.Struct((fraction.type, exponent.type)), (fraction, exponent))
 
 
 def _each(b: Builder, library: Library, op: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:

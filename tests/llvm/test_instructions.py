@@ -53,10 +53,11 @@ def test_adding_positive_zero_is_the_identity_only_with_nsz():
     ("flag", "metadata", "mark"),
     [*((flag, "", flag) for flag in ("contract", "reassoc", "arcp", "afn")), ("", ", !fpmath !{float 2.5}", "!fpmath")],
 )
-def test_a_licence_to_round_differently_may_be_kept_and_never_refutes(flag, metadata, mark):
+def test_a_licence_to_round_differently_may_be_kept_and_casts_doubt(flag, metadata, mark):
     header, exact = "half @(half %a)", "%r = fmul half %a, 0.0 | ret half %r"
     marked = f"%r = fmul {flag} half %a, 0.0{metadata} | ret half %r"
-    assert_verdicts(header, marked, {marked: "proved", exact: "proved", "ret half 1.0": f"unknown: {mark}"}, lanes=1)
+    wrong = "refuted" if flag == "contract" else f"unknown: {mark}"  # fusing does not change a product of zero
+    assert_verdicts(header, marked, {marked: "proved", exact: "proved", "ret half 1.0": wrong}, lanes=1)
     assert_verdicts(header, exact, {marked: f"unsupported: {mark}"}, lanes=1)
 
 
@@ -86,7 +87,7 @@ def test_sums_alone_cannot_be_contracted():
         ("float", "call float @llvm.exp.f32(float {})"),
         ("<2 x half>", "call <2 x half> @llvm.powi.v2f16.i32(<2 x half> {}, i32 3)"),
         ("float", "frem float {}, 3.0"),
-        ("i32", "call i32 @llvm.amdgcn.ubfe.i32(i32 {}, i32 4, i32 8)"),
+        ("i32", "call i32 @llvm.amdgcn.alignbyte(i32 {}, i32 4, i32 1)"),
         ("float", "call float @llvm.nvvm.ex2.approx.f32(float {})"),
     ],
 )
@@ -103,9 +104,10 @@ def test_an_uninterpreted_operation_may_be_moved_and_never_refutes(type_, operat
     ("attribute", "float_", "double"),
     [
         ('"denormal-fp-math"="ieee,ieee"', "proved", "proved"),
-        ('"denormal-fp-math"="preserve-sign"', "unsupported", "unsupported"),
-        ('"denormal-fp-math-f32"="preserve-sign,preserve-sign"', "unsupported", "proved"),
-        ('"denormal-fp-math"="dynamic" "denormal-fp-math-f32"="ieee"', "proved", "unsupported"),
+        ('"denormal-fp-math"="preserve-sign"', "proved", "proved"),
+        ('"denormal-fp-math-f32"="preserve-sign,preserve-sign"', "proved", "proved"),
+        ('"denormal-fp-math"="dynamic" "denormal-fp-math-f32"="ieee"', "proved", "proved"),
+        ('"denormal-fp-math-f32"="sometimes"', "unsupported", "proved"),
         ('"no-nans-fp-math"="true"', "unsupported", "unsupported"),
         ("strictfp", "unsupported", "unsupported"),
     ],
@@ -213,9 +215,10 @@ def test_a_loop_that_must_finish_can_be_deleted(attribute, metadata, inside, pro
     assert (outcome(text, 1).verdict == "proved") is proved
 
 
-def test_irreducible_flow_is_unsupported():
+def test_an_irreducible_cycle_that_must_finish():
     body = "br i1 %c, label %a, label %b | a: | br label %b | b: | br label %a"
-    assert_verdicts("void @(i1 %c)", body, {"ret void": "unsupported: irreducible"})
+    assert_verdicts("void @(i1 %c) mustprogress", body, {"ret void": "vacuous"})
+    assert outcome(pair("void @(i1 %c)", body, f"void @(i1 %c) mustprogress => {body}")).verdict != "proved"
 
 
 class TestUndef:

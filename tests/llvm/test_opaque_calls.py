@@ -72,7 +72,7 @@ class TestIntrinsics:
         targets = {body.format(1): "proved", body.format(2): "refuted"}
         assert_verdicts("i8 @(i1 noundef %c)", body.format(1), targets, self.EXTRA)
 
-    @pytest.mark.parametrize("call", [LERP, "call i32 @llvm.amdgcn.ubfe.i32(i32 %x, i32 1, i32 2)"])
+    @pytest.mark.parametrize("call", [LERP, "call i32 @llvm.amdgcn.alignbyte(i32 %x, i32 1, i32 2)"])
     def test_a_counterexample_that_does_not_depend_on_its_result_refutes(self, call):
         body = f"%a = {call} | store i32 %a, ptr %p | %c = icmp eq i32 {{}}, 0 | br i1 %c, label %y, label %n"
         body += " | y: | ret i32 {} | n: | ret i32 7"

@@ -183,4 +183,29 @@ DIALECT = [
     wave64("amdgpu.permlane_swap(x, 32)", [132, P, P], [0, 1, 32], x={0: P, 32: 132}),
 ]
 
-EXAMPLES = [*SINGLE_LANES, *MASKS, *DPP, *CROSSBAR, *WAVES, *DIALECT]
+PERMLANES = [
+    example("amdgcn.permlane16.var(old, x, i, false, false)", {0: 115, 17: 130}, i=lambda lane: 31 - lane),
+    example("amdgcn.permlane16.var(old, x, i, false, false)", [201, 101], [1, 2], i=[0, 1]),
+    example("amdgcn.permlanex16.var(old, x, i, false, true)", [117, 0], [1, 17], i=[1, 2]),
+    example("amdgcn.permlane.bcast(x, i, 8)", {0: 103, 7: 103, 30: 127}, i=11),
+    example("amdgcn.permlane.bcast(x, i, 8)", P, [0, 1], i=[0, 1]),
+    example("amdgcn.permlane.bcast(x, i, n)", "declined", n=3),
+    example("amdgcn.permlane.up(x, i, 8)", {1: 101, 2: 100, 9: 109, 15: 113}, i=2),
+    example("amdgcn.permlane.down(x, i, 8)", {5: 107, 6: 106, 8: 110}, i=2),
+    example("amdgcn.permlane.xor(x, i, 8)", {0: 100, 8: 101, 16: 116}, i=9),
+    example("amdgcn.ds.bpermute.fi.b32(i, x)", [101, P], [0, 1], i=[4, 8]),
+]
+
+SCALARS = [
+    example("amdgcn.mul.u24<i32>(x, n)", 0xFFFFFF * 3, x=-1, n=0x1000003),
+    example("amdgcn.mul.i24<i64>(x, n)", -(1 << 23) * 0x7FFFFF, x=0x800000, n=0x7FFFFF),
+    example("amdgcn.mulhi.u24(x, n)", 0xFFFF, x=-1, n=-1),
+    example("amdgcn.mulhi.i24(x, n)", -1, x=0xFFFFFF, n=1),
+    example("amdgcn.ubfe(x, i, n)", [0xBC, 0, 0xF], [0, 1, 2], x=0xF000ABCD, i=[36, 4, 28], n=[8, 32, 8]),
+    example("amdgcn.sbfe(x, i, n)", [-0x44, 0, -1], [0, 1, 2], x=0xF000ABCD, i=[36, 4, 28], n=[8, 32, 8]),
+    example(
+        "amdgcn.perm(x, n, i)", [0x44550088, 0xFF0000FF], [0, 1], x=0x11223344, n=0x55667788, i=[0x04030C00, 0x0D080B0E]
+    ),
+]
+
+EXAMPLES = [*PERMLANES, *SCALARS, *SINGLE_LANES, *MASKS, *DPP, *CROSSBAR, *WAVES, *DIALECT]

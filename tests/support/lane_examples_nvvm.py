@@ -74,4 +74,43 @@ REGISTERS = [
     *(example(f"nvvm.read.ptx.sreg.lanemask.{kind}()", bits, [4]) for kind, bits in LANE_MASKS.items()),
 ]
 
-EXAMPLES = [*SHUFFLES, *VOTES, *REDUCTIONS, *REGISTERS]
+SCALARS = [
+    *(
+        example(f"nvvm.mulhi.{kind}(x, n)", high, x=-2, n=3, types={"x": type_, "n": type_})
+        for size, type_ in (("s", "i16"), ("i", "i32"), ("ll", "i64"))
+        for kind, high in ((size, -1), ("u" + size, 2))
+    ),
+    example("nvvm.mul24.i(x, n)", -3, x=0xFFFFFF, n=0x1000003),
+    example("nvvm.mul24.ui(x, n)", 0x2FFFFFD, x=0xFFFFFF, n=0x1000003),
+    example("nvvm.prmt(x, n, i)", 0xFF551144, x=0x11223344, n=0x55667788, i=0xC730),
+    *(
+        example(f"nvvm.{op}.f(f, g)", [zero, 2.0], [0, 1], f=[0.0, NAN], g=[-0.0, 2.0])
+        for op, zero in (("fmin", -0.0), ("fmax", 0.0))
+    ),
+    *(
+        example(f"nvvm.{op}.d(f, g)", Bits(bits), f=Bits(1), g=Bits(2), types={"f": "f64", "g": "f64"})
+        for op, bits in (("fmin", 1), ("fmax", 2))
+    ),
+    example("nvvm.fmin.ftz.f(f, g)", 0.0, f=Bits(1), g=1.0),
+    example("nvvm.fmax.ftz.f(f, g)", 0.0, f=Bits(1), g=-1.0),
+]
+
+GRID = {f"workgroup_{what}_{axis}": value for axis in "xyz" for what, value in (("count", 12), ("id", 11))}
+IN_CLUSTER = {
+    "cluster.nctaid": (2, 3, 1),
+    "cluster.ctaid": (1, 2, 0),
+    "clusterid": (5, 3, 11),
+    "nclusterid": (6, 4, 12),
+}
+CLUSTERS = [
+    *(
+        example(f"nvvm.read.ptx.sreg.{register}.{axis}(2, 3, 1)", value, shared=GRID)
+        for register, values in IN_CLUSTER.items()
+        for axis, value in zip("xyz", values, strict=True)
+    ),
+    example("nvvm.read.ptx.sreg.cluster.nctarank(2, 3, 1)", 6, shared=GRID),
+    example("nvvm.read.ptx.sreg.cluster.nctarank(2, 3, 1, 4)", "excluded", shared=GRID),
+    example("nvvm.read.ptx.sreg.cluster.ctarank(2, 3, 1)", 5, shared=GRID),
+]
+
+EXAMPLES = [*SCALARS, *CLUSTERS, *SHUFFLES, *VOTES, *REDUCTIONS, *REGISTERS]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import reduce
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.llvm import aliasing, atomics, attributes, dispatch
+from smtsem.frontends.llvm import aliasing, atomics, attributes, dispatch, kernel_arguments
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
 from smtsem.frontends.llvm.program import accesses
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
+from smtsem.lowering.intrinsic_names import PARTIAL_ACCESSES, stem
 
 OPCODES = ("load", "store", "alloca", "atomicrmw", "cmpxchg", "fence")
 _SEGMENTED_SPACES = range(8)
@@ -30,8 +31,11 @@ def lower(f: Frame, instr: s.Instruction) -> n.Value:
         result = values.poison(ir.VOID)
     else:
         type_, align = instr.type, instr.align or f.layout.align(instr.type)
-        known = dispatch.load(f, instr, align)
-        result = known or f.memory.load(f.b, args[0], lower_type(type_), align, _offsets(f, type_))
+        if known := dispatch.load(f, instr, align) or kernel_arguments.load(f, instr):
+            result = known
+        else:
+            loaded = f.memory.load(f.b, args[0], lower_type(type_), align, _offsets(f, type_))
+            result = dispatch.amend(f, instr, loaded, align)
     doubt_aliasing(f, instr)
     return f.scope.guards.apply(result, attributes.of_metadata(f, instr), "the loaded value")
 
@@ -72,6 +76,8 @@ def doubt_aliasing(f: Frame, instr: s.Instruction) -> None:
         f.doubt("!invariant.load may exclude this run")
     if f.scope.program.writes and "!noalias" in instr.metadata:
         f.doubt("!noalias may exclude this run")
+    if f.scope.program.writes and "!tbaa" in instr.metadata and stem(instr.callee) in PARTIAL_ACCESSES:
+        f.doubt("!tbaa may exclude this run")
     for access in typing.accesses.get(instr, ()):
         address = f.value(access.pointer).scalar
         for offset in access.span[:: typing.granule]:

@@ -26,7 +26,8 @@ class Body:
         self.instructions = [instr for block in self.order for instr in block.instructions]
         self._check_phis(blocks)
         self._check_dominance()
-        self.back_edges = self.graph.back_edges
+        self.back_edges = self.graph.retreating_edges
+        """Every cycle has one, also if it is no natural loop."""
 
     def _check_names(self, function: s.Function, blocks: list[s.Block]) -> None:
         types = {param.name: param.type for param in function.params}

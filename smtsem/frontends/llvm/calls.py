@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from smtsem.errors import InputError, Unsupported
-from smtsem.frontends.llvm import attributes, floats, intrinsics
+from smtsem.frontends.llvm import attributes, floats, intrinsics, reflection
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, Side, lower_type
 from smtsem.ir import nodes as n
@@ -14,6 +14,7 @@ from smtsem.ir import values
 from smtsem.lowering import intrinsic_names, pure
 from smtsem.lowering.calls import assembly
 from smtsem.lowering.calls.callees import Context
+from smtsem.lowering.intrinsics import REFLECTION
 from smtsem.lowering.intrinsics import function as builtin_function
 
 
@@ -41,6 +42,8 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
             return scope.result(
                 _inline_ptx(f, instr.call.assembly, args, type_), args, attributes.of_metadata(f, instr)
             )
+        elif call.name in REFLECTION:
+            result = reflection.lower(f, instr)
         elif name:
             result = intrinsics.lower(f, instr, name, args)
         else:

@@ -146,12 +146,18 @@ def _is_evident(target: Program, access: _Access, text: str, others: list[_Acces
     return not any(_may_meet(target, access.roots, writer.roots) for writer in writers)
 
 
+def _has_known_size(call: s.Instruction) -> bool:
+    is_transfer = intrinsic_names.stem(call.callee) in intrinsic_names.TRANSFERS
+    return is_transfer and all(size.kind in ("bits", "zero") for size in call.operands[2:3])
+
+
 def _may_write_global_memory(program: Program, access: _Access) -> bool:
     """A barrier or a fence only orders the stores of other waves, which run the same code."""
     if access.pointer is None:
         instr = access.instr
         stem = intrinsic_names.stem(instr.callee)
-        return bool(instr.call) and (stem in intrinsic_names.TRANSFERS or not (stem or program.definition(instr)))
+        writes = any(kind == "write" for _, kind in intrinsic_names.accesses(stem))
+        return bool(instr.call) and (writes or not (stem or program.definition(instr)))
     return access.writes and access.pointer.type not in _AMDGPU_SHARED_OR_PRIVATE
 
 
@@ -172,8 +178,8 @@ class _Reader:
             stem = intrinsic_names.stem(instr.callee)
             if instr.opcode == "fence" or (instr.call and (not stem or intrinsic_names.is_observed(stem))):
                 yield self._access(function, instr, None, True)
-            elif instr.call and pointers and instr.operands[2:] and instr.operands[2].kind not in ("bits", "zero"):
-                yield self._access(function, instr, None, True)  # A memcpy of variable size has no known bytes.
+            elif instr.call and pointers and not _has_known_size(instr):
+                yield self._access(function, instr, None, True)
                 continue
             for pointer, kind in pointers:
                 yield self._access(function, instr, pointer, kind == "write")

@@ -5,8 +5,8 @@ The layouts are those of AMDGPUUsage, "Code Object V5 Metadata", and of HSA's ke
 
 from __future__ import annotations
 
+from smtsem.frontends.llvm import implicit_arguments, target
 from smtsem.frontends.llvm import syntax as s
-from smtsem.frontends.llvm import target
 from smtsem.frontends.llvm.frame import Frame
 from smtsem.frontends.llvm.roots import constant_offset
 from smtsem.ir import nodes as n
@@ -15,6 +15,7 @@ from smtsem.ir import values
 from smtsem.lowering import intrinsic_names
 
 _CONSTANT_SPACE = 4
+_MAX_DEPTH = 5
 IMPLICIT, PACKET = "amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr"
 SEGMENTS = {IMPLICIT: (256, 8), PACKET: (64, 4)}
 """The size and alignment of each."""
@@ -29,7 +30,40 @@ def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:
     base, offset = constant_offset(instr.operands[0], f.body, f.layout)
     call = f.body.definitions.get(base.name) if base.kind == "local" else None
     name = intrinsic_names.stem(call.callee) if call else ""
-    if name not in SEGMENTS or not isinstance(s.element(instr.type), ir.Int):
+    return _read(f, instr, name, offset, align) if name in SEGMENTS else None
+
+
+def amend(f: Frame, instr: s.Instruction, loaded: n.Value, align: int) -> n.Value:
+    """A load through memory finds what `load` does, where its pointer is one of a few places in `SEGMENTS`.
+
+    The device library chooses among them by the version of the code object.
+    """
+    b = f.b
+    for name, offset in sorted(_places(f, instr.operands[0])):
+        if known := _read(f, instr, name, offset, align):
+            place = f.memory.gep(b, pointer(f, name), [(n.Const(64, offset), 1)])
+            is_there: n.Operand = n.TRUE
+            for ours, theirs in zip(f.value(instr.operands[0]).parts, place.parts, strict=True):
+                is_there = b.op("and", 1, is_there, b.op("eq", 1, ours, theirs))
+            loaded = values.select(b, n.Value(ir.I1, (is_there,)), known, loaded)
+    return loaded
+
+
+def _places(f: Frame, operand: s.Operand, depth: int = _MAX_DEPTH) -> set[tuple[str, int]]:
+    """Some of the segments and offsets that a pointer may have."""
+    made = f.body.definitions.get(operand.name) if operand.kind == "local" and depth else None
+    if made is None or operand.type != ir.Pointer(_CONSTANT_SPACE):
+        return set()
+    if made.opcode in ("select", "phi") and len(made.operands) <= _MAX_DEPTH:
+        return set().union(*(_places(f, arm, depth - 1) for arm in made.operands))
+    if made.opcode == "getelementptr" and (bases := _places(f, made.operands[0], depth - 1)):
+        return {(name, at + move) for name, at in bases for move in implicit_arguments.moves(made, f.body, f.module)}
+    name = intrinsic_names.stem(made.callee)
+    return {(name, 0)} if name in SEGMENTS else set()
+
+
+def _read(f: Frame, instr: s.Instruction, name: str, offset: int, align: int) -> n.Value | None:
+    if not isinstance(s.element(instr.type), ir.Int):
         return None
     assert isinstance(instr.type, ir.Int | ir.Vector)
     (limit, most), size = SEGMENTS[name], f.layout.store_size(instr.type)

@@ -15,18 +15,13 @@ from smtsem.lowering import attributes
 def require_ieee(f: Frame, operands: Iterable[n.Value]) -> None:
     """Comes before arithmetic on these values, as opposed to moving their bits."""
     stated = f.function.interface.function
-    formats = {type_ for operand in operands if isinstance(type_ := ir.element_type(operand.type), ir.Float)}
-    if not formats:
+    if not any(isinstance(ir.element_type(operand.type), ir.Float) for operand in operands):
         return
     if "strictfp" in stated:
         raise Unsupported("float arithmetic in a strictfp function")
     for name, ieee in attributes.FLOAT_MODES.items():
         if name in stated and stated[name].text != ieee:
             raise Unsupported(f'float arithmetic under {name}="{stated[name].text}"')
-    for format_ in formats:
-        mode = next((name for name in attributes.DENORMAL_MODES[format_ != ir.F32 :] if name in stated), None)
-        if mode and set(stated[mode].text.split(",")) != {"ieee"}:
-            raise Unsupported(f'float arithmetic under {mode}="{stated[mode].text}"')
 
 
 def relax(f: Frame, instr: s.Instruction, op: str, args: Sequence[n.Value], exact: n.Value) -> n.Value:

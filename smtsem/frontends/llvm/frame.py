@@ -102,6 +102,8 @@ class Frame:
         result = lower_type(function.signature.result)
         self.scope = Scope(side.pair.calls, side.is_source, self.b, side.outlines[function], context, result)
         self.values: dict[str, n.Value] = {}
+        self.arguments: list[n.Value] = []
+        """As they were passed, before their attributes apply."""
         self.instr = self.body.instructions[0]
         """The instruction whose operands are being lowered."""
         self.undefs: Counter[str] = Counter()

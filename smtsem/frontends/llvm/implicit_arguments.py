@@ -54,13 +54,13 @@ def _loaded(pointer: str, body: Body, module: Module) -> Iterator[range | None]:
                 yield None
             elif user.opcode in ("select", "phi", "addrspacecast", "bitcast"):
                 work.append((user.name, offset))
-            elif user.opcode == "getelementptr" and (moves := _moves(user, body, module)):
-                work += [(user.name, offset + move) for move in moves]
+            elif user.opcode == "getelementptr" and (found := moves(user, body, module)):
+                work += [(user.name, offset + move) for move in found]
             else:
                 yield None
 
 
-def _moves(gep: s.Instruction, body: Body, module: Module) -> set[int]:
+def moves(gep: s.Instruction, body: Body, module: Module) -> set[int]:
     """The offsets that it can add, or none if they are not known."""
     found = {0}
     for index, scale in steps(gep, module.layout):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from smtsem.errors import Unsupported
-from smtsem.frontends.llvm import accesses, dispatch, floats
+from smtsem.frontends.llvm import accesses, dispatch, floats, kernel_arguments, masks
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
 from smtsem.ir import nodes as n
@@ -24,14 +24,20 @@ def lower(f: Frame, instr: s.Instruction, name: str, args: list[n.Value]) -> n.V
         return args[_MOVES[name]]  # LLVM takes undef to be one constant in every lane, active or not
     if name in dispatch.SEGMENTS:
         return dispatch.pointer(f, name)
+    if name == kernel_arguments.SEGMENT:
+        if not kernel_arguments.is_followed(f, instr.name):
+            f.doubt("the kernarg segment is read other than argument by argument")
+        return kernel_arguments.pointer(f)
+    if name in intrinsic_names.MASKS:
+        return masks.lower(f, instr, name, args)
     if name == "ptrmask" and isinstance(instr.type, ir.Pointer) and not f.layout.has_plain_index(instr.type):
         raise Unsupported("llvm.ptrmask of a pointer that is wider than its indices")
-    if name in intrinsic_names.TRANSFERS:
+    if intrinsic_names.accesses(name):
         accesses.require_little_endian(f)
     if pure.is_float_arithmetic(name):
         floats.require_ieee(f, args)
     result = intrinsics.lower(f.scope, name, args, lower_type(instr.type))
-    if name in intrinsic_names.TRANSFERS:
+    if intrinsic_names.accesses(name):
         accesses.doubt_aliasing(f, instr)
     for tag, operands in instr.call.bundles if name == "assume" else ():
         intrinsics.assume_bundle(f.scope, tag, [] if tag == "ignore" else list(map(f.value, operands)))
@@ -43,7 +49,7 @@ def read_register(f: Frame, instr: s.Instruction) -> n.Value:
     register = node.items[0] if isinstance(node, s.Node) and node.items else None
     type_ = lower_type(instr.type)
     if register == "exec":
-        return f.call("amdgcn.ballot", values.constant(ir.I1, 1), result=type_)
+        return f.scope.if_reached(lambda: f.call("amdgcn.ballot", values.constant(ir.I1, 1), result=type_), type_)
     if register in ("exec_lo", "exec_hi") and type_ == ir.I32:
         mask = f.call("amdgcn.ballot", values.constant(ir.I1, 1), result=ir.I64)
         if register == "exec_lo" or f.pair.library.lanes == 64:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from smtsem.errors import SmtsemError
+from smtsem.errors import InputError, SmtsemError, Unsupported
 from smtsem.frontends.llvm import (
     accesses,
     attributes,
@@ -24,14 +24,19 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import edge
 from smtsem.ir.problem import Input
+from smtsem.ir.reducible import make_reducible
 from smtsem.lowering.calls.callees import Context
 
+_UNIFORM = frozenset({"!amdgpu.uniform", "!structurizecfg.uniform"})
+"""The back end then branches on a scalar register, or loads through one."""
 _METADATA = (
     attributes.METADATA_ON_VALUES
     | attributes.METADATA_ON_ALIASING
     | attributes.METADATA_ON_ATOMICS
+    | _UNIFORM
     | {"!llvm.loop", "!fpmath"}
 )
+_ALSO = "also "
 
 
 def lower(side: Side, inputs: Sequence[Input]) -> n.Function:
@@ -47,12 +52,28 @@ def _function(side: Side, function: s.Function, context: Context | None, inputs:
         raise error if error.loc else type(error)(error.message, frame.b.loc, error.hint) from None
 
 
+def _listing(blockers: Sequence[Unsupported]) -> Unsupported:
+    """The first, with a hint that names each other kind once."""
+    first, others = blockers[0], dict[str, str]()
+    for each in blockers[1:]:
+        if each.message != first.message and each.loc:
+            others.setdefault(each.message, f"{each.message} (line {each.loc.line})")
+    inherited = [each.hint for each in blockers[1:] if _ALSO in each.hint]
+    listed = [_ALSO + text for text in others.values()]
+    return type(first)(
+        first.message, first.loc, "; ".join(dict.fromkeys(filter(None, (first.hint, *listed, *inherited))))
+    )
+
+
 class _Lowering:
     def __init__(self, f: Frame) -> None:
         self.f, self.b, self.body = f, f.b, f.body
         self.labels = {block.name: self.b.new_label() if index else 0 for index, block in enumerate(self.body.order)}
         self.phis: dict[str, list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]] = {}
         self.loops = self.body.graph.natural_loops()
+        self._blockers: list[Unsupported] = []
+        self._unknown: set[str] = set()
+        """The values that could not be lowered, and that nothing can stand in for."""
         self.pins = convergence.pins(f.module, self.body, self.loops)
 
     def run(self, inputs: Sequence[Input]) -> n.Function:
@@ -65,26 +86,69 @@ class _Lowering:
                 b.begin(self.labels[block.name])
             for instr in block.instructions:
                 f.instr, b.loc = instr, f.module.file.locate(instr.at)
-                f.scope.reach(instr)
-                self._instruction(block, instr)
+                self._lower_or_note(block, instr)
+        if self._blockers:
+            raise _listing(self._blockers)
         b.must_finish |= {self.labels[header.name] for header in self.loops if self._must_finish(header)}
+        if len(self.body.graph.back_edges) < len(self.body.back_edges):
+            self._make_reducible()
         b.loc = f.module.file.locate(f.function.at)
         f.memory.seal(b)
         return f.pair.library.finish(b, f.scope.result_type, kernel=f.is_outermost and f.scope.function.is_kernel)
 
+    def _lower_or_note(self, block: s.Block, instr: s.Instruction) -> None:
+        """Goes on after what is unsupported, so that the verdict can list all that stands in the way."""
+        f, b = self.f, self.b
+        if not self._unknown or self._unknown.isdisjoint(use.name for use in instr.inputs):
+            try:
+                f.scope.reach(instr)
+                if not self._blockers or instr is not block.instructions[-1]:
+                    self._instruction(block, instr)
+                    return
+            except Unsupported as error:
+                self._blockers.append(error if error.loc else Unsupported(error.message, b.loc, error.hint))
+            except InputError:
+                if not self._blockers:  # otherwise a stand-in may be the cause
+                    raise
+        if instr is block.instructions[-1]:
+            b.label = None
+        elif isinstance(instr.type, ir.Int | ir.Float):
+            f.values[instr.name] = b.fresh(instr.type)
+        elif instr.name:
+            self._unknown.add(instr.name)
+
+    def _make_reducible(self) -> None:
+        f = self.f
+        if self.b.pins or any(step.crosses_lanes for step in f.scope.function.all_steps()):
+            graph = self.body.graph
+            latch = next(edge[0] for edge in graph.retreating_edges if edge not in graph.back_edges)
+            raise f.module.unsupported("irreducible control flow with lane operations", latch.instructions[-1].at)
+        # It is not defined which cycle a mark belongs to. The target's counts for all, and the source's for none.
+        is_marked = self._is_marked(self.body.instructions)
+        if is_marked and f.side.is_source:
+            self.b.blocks[0].instrs.insert(0, n.Doubt(n.TRUE, "llvm.loop.mustprogress in irreducible control flow"))
+        headers = make_reducible(self.b)
+        must_finish = f.scope.must_finish(self.body.instructions)
+        if must_finish or (not f.side.is_source and f.scope.must_finish((), is_marked)):
+            self.b.must_finish.update(headers)
+
     def _must_finish(self, header: s.Block) -> bool:
-        f, inside = self.f, [instr for block in self.loops[header] for instr in block.instructions]
+        inside = [instr for block in self.loops[header] for instr in block.instructions]
         latches = [latch.instructions[-1] for latch, to in self.body.back_edges if to is header]
+        return self.f.scope.must_finish(inside, self._is_marked(latches))
+
+    def _is_marked(self, latches: Sequence[s.Instruction]) -> bool:
+        """Whether one of these says that its loop must make progress."""
         properties = {
-            item.items[0]
+            item.items[0]: latch
             for latch in latches
             for item in latch.metadata.get("!llvm.loop", s.Node()).items
             if isinstance(item, s.Node) and item.items and isinstance(item.items[0], str)
         }
         if "llvm.loop.parallel_accesses" in properties:
-            raise f.module.unsupported("llvm.loop.parallel_accesses", latches[0].at)
+            raise self.f.module.unsupported("llvm.loop.parallel_accesses", properties["llvm.loop.parallel_accesses"].at)
         # The other properties are hints to loop transformations.
-        return f.scope.must_finish(inside, marked="llvm.loop.mustprogress" in properties)
+        return "llvm.loop.mustprogress" in properties
 
     def _instruction(self, block: s.Block, instr: s.Instruction) -> None:
         f, b, op = self.f, self.b, instr.opcode
@@ -101,6 +165,8 @@ class _Lowering:
         elif op == "phi":
             value = floats.restrict(f, next(var for phi, var, _ in self._phis(block.name) if phi is instr), instr.flags)
         elif instr is block.instructions[-1]:
+            if instr.operands and instr.opcode != "ret":
+                self._require_uniform(instr, instr.operands[0])
             self._terminator(block, instr)
             return
         else:
@@ -108,6 +174,13 @@ class _Lowering:
         if instr.name and instr.type != s.TOKEN:
             f.values[instr.name] = value
             b.emit(n.Note(instr.name, value))
+            self._require_uniform(instr, s.Operand("local", instr.type, instr.at, instr.name))
+
+    def _require_uniform(self, instr: s.Instruction, operand: s.Operand) -> None:
+        for kind in sorted(_UNIFORM.intersection(instr.metadata)):
+            for part in self.f.value(operand).visible:
+                agrees = self.f.call("llvm.amdgpu.uniform", n.Value(ir.Int(part.width), (part,)))
+                self.b.assume(agrees.scalar, f"{kind} on a value that differs between lanes")
 
     def _phis(self, name: str) -> list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]:
         """The phis of a block, each with its variables and its operand for each predecessor."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import floats, rules
 from smtsem.frontends.llvm import syntax as s
@@ -10,7 +12,7 @@ from smtsem.frontends.llvm.roots import steps
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.lowering import fastmath, pure
+from smtsem.lowering import denormals, fastmath, pure
 
 
 def lower(f: Frame, instr: s.Instruction) -> n.Value:
@@ -59,7 +61,8 @@ def _float(f: Frame, instr: s.Instruction, args: list[n.Value]) -> n.Value:
         floats.require_ieee(f, [*args, values.poison(type_)])
 
     def compute(*operands: n.Value) -> n.Value:
-        exact = pure.instruction(b, f.pair.library, op, instr.detail, type_, *operands)
+        ieee = partial(pure.instruction, b, f.pair.library, op, instr.detail, type_)
+        exact = ieee(*operands) if op == "fneg" else denormals.apply(f.scope, op, ieee, operands, type_)
         return floats.relax(f, instr, op, operands, exact) if op in fastmath.ROUNDING else exact
 
     return f.pair.fast_math.apply(b, op, compute, args, instr.flags)

@@ -135,7 +135,9 @@ class _Reader:
             call = Call(callee.name, "defined", site, callee.interface, origins, self._done[callee])
         else:
             declared = self._module.functions.get(instr.callee)
-            kind, interface = intrinsics.classify(self._library, instr.callee, declared.interface if declared else None)
+            has_policy = any(operand.bits for operand in instr.operands[-1:])
+            stated = declared.interface if declared else None
+            kind, interface = intrinsics.classify(self._library, instr.callee, stated, has_policy)
             call = Call(instr.callee, kind, site, interface, origins)
         if call.is_external and (instr.call.is_variadic or not instr.callee):
             given = tuple(operand.type for operand in instr.operands)

@@ -22,7 +22,7 @@ def enter(f: Frame, inputs: Sequence[Input]) -> None:
     attributes.allow_metadata(f, function.metadata, known=["!reqd_work_group_size"])
     attributes.allow(f, function.interface)
     params = list(zip(function.params, function.interface.params, strict=True))
-    raw = [
+    raw = f.arguments = [
         _input(f, index, inputs[index], stated) if f.is_outermost else f.b.param(lower_type(param.type), param.name)
         for index, (param, stated) in enumerate(params)
     ]

@@ -92,7 +92,11 @@ def accesses(instr: s.Instruction) -> list[tuple[s.Operand, str]]:
             return [(instr.operands[1], "write")]
         case "atomicrmw" | "cmpxchg":
             return [(instr.operands[0], "read"), (instr.operands[0], "write")]
-        case "call" if intrinsic_names.stem(instr.callee) in intrinsic_names.TRANSFERS:
-            pairs = zip(instr.operands, ("write", "read"), strict=False)
-            return [(pointer, access) for pointer, access in pairs if isinstance(pointer.type, Pointer)]
+        case "call":
+            return [
+                (pointer, access)
+                for index, access in intrinsic_names.accesses(intrinsic_names.stem(instr.callee))
+                for pointer in instr.operands[index : index + 1]
+                if isinstance(pointer.type, Pointer)
+            ]
     return []

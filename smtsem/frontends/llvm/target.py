@@ -82,12 +82,13 @@ def launch(module: Module, function: s.Function) -> Launch:
 
 def has_hidden_sizes(module: Module) -> bool:
     """Whether the implicit arguments start with the grid's and the workgroup's sizes, as from code object 5 on."""
-    return not any(
-        items[1:2] in (["amdhsa_code_object_version"], ["amdgpu_code_object_version"])
-        and isinstance(items[-1], s.Operand)
-        and items[-1].bits < _FIRST_WITH_HIDDEN_SIZES
-        for items in _entries(module, "!llvm.module.flags")
-    )
+    versions = (module_flag(module, f"{system}_code_object_version") for system in ("amdhsa", "amdgpu"))
+    return all(version is None or version >= _FIRST_WITH_HIDDEN_SIZES for version in versions)
+
+
+def module_flag(module: Module, name: str) -> int | None:
+    values = (items[-1] for items in _entries(module, "!llvm.module.flags") if items[1:2] == [name])
+    return next((value.bits for value in values if isinstance(value, s.Operand)), None)
 
 
 def machine(module: Module, function: s.Function, chosen: str | None) -> Target:

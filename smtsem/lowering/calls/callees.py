@@ -324,15 +324,19 @@ def _arguments(call: Call) -> Iterator[Attributes]:
 def _may_have_ub(step: Step, callee: Callee | None) -> bool:
     if callee:
         return callee.is_pure and not callee.keeps("speculatable")
-    return step.may_have_ub or bool(step.call and not step.call.stem.startswith("amdgcn."))
+    return step.may_have_ub or bool(step.call and not _is_total(step.call.stem))
+
+
+def _is_total(stem: str) -> bool:
+    return stem.startswith("amdgcn.") and not intrinsic_names.accesses(stem) and stem not in intrinsic_names.MASKS
 
 
 def accesses(step: Step) -> list[tuple[outline.Origin, str]]:
     """The reads and writes of the step itself, or of memcpy and its kin."""
     found = [(origin, action) for origin, action in step.uses if action in ("read", "write")]
-    if step.call and step.call.stem in intrinsic_names.TRANSFERS:
-        pairs = zip(step.call.arguments, ("write", "read"), strict=False)
-        found += [(origin, action) for origin, action in pairs if origin]
+    if step.call and step.call.kind == "builtin":
+        for index, action in intrinsic_names.accesses(step.call.stem):
+            found += [(origin, action) for origin in step.call.arguments[index : index + 1] if origin]
     return found
 
 

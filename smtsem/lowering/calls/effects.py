@@ -150,8 +150,8 @@ class Effects:
             found = {(parameter(index), action) for index in pointers for action in callee.argument_may(index)}
             effects = (effect for effect in attributes.EFFECTS if effect[0] != "argmem")
             return frozenset({*found, *(effect for effect in effects if callee.may(effect[1], effect[0]))})
-        if call.stem in intrinsic_names.TRANSFERS:
-            return frozenset(zip(map(parameter, pointers), ("write", "read"), strict=False))
+        if accesses := intrinsic_names.accesses(call.stem):
+            return frozenset((parameter(index), action) for index, action in accesses if index in pointers)
         if call.stem.startswith(("lifetime.", "assume")) or call.stem in intrinsic_names.FORWARDING:
             return frozenset()
         return frozenset((parameter(index), action) for index in pointers for action in attributes.CAPTURES)

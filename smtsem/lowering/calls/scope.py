@@ -68,6 +68,19 @@ class Scope:
         """A promise may be broken here. A proof may leave out the source's UB, but not the target's."""
         self.b.emit(n.Doubt(n.TRUE, why) if self.is_source else n.Decline(n.TRUE, why))
 
+    def if_reached(self, lower: Callable[[], n.Value], result: ir.Type) -> n.Value:
+        """Lowers a call of the library. One that it refuses, such as another chip's, matters only if a run gets here.
+
+        A device library tests the chip with a branch, and has code for the others behind it.
+        """
+        try:
+            return lower()
+        except Unsupported as error:
+            if self.is_outermost and self.b.label == 0:
+                raise
+            self.b.emit(n.Decline(n.TRUE, error.message))
+            return values.poison(result)
+
     def from_bits(self, type_: ir.Type, parts: Sequence[n.Operand]) -> n.Value:
         """A value from outside, given one operand for each leaf. A pointer may point to whatever has escaped."""
         leaves = [n.Value(leaf, (part,)) for leaf, part in zip(ir.leaves(type_), parts, strict=True)]

@@ -60,6 +60,8 @@ class Pointers(Transfers):
     ) -> n.Value:
         """An argument of the outermost function. Both sides know it by `index`."""
         spaces, kind = self.spaces, self.spaces.kind(space)
+        if spaces.is_resource(space):
+            return n.Value(Pointer(space), self.argument(b, index, address, 1, noalias).parts)
         # The host cannot name a workgroup's shared memory, so a kernel's generic pointers are global.
         regions = origins.GLOBAL if kernel and kind is Kind.GENERIC else spaces.regions(space)
         if index not in self._arguments:

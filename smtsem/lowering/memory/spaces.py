@@ -36,7 +36,7 @@ _NUMBERINGS = {
 """From AMDGPUUsage, NVPTXUsage and SPIRVUsage. `gpu` is for a language that names its spaces, and no machine."""
 
 GLOBAL_SEGMENT, SHARED_SEGMENT, CONSTANT_SEGMENT, PRIVATE_SEGMENT = 0, 3, 4, 5
-AMDGPU_CONSTANT_32BIT = 6
+AMDGPU_CONSTANT_32BIT, AMDGPU_RESOURCE = 6, 8
 WINDOWS = 0x7F_FFFF
 """By default, the top 24 bits of an address in a window. The next 8 are the number of the segment."""
 
@@ -78,6 +78,10 @@ class AddressSpaces:
         if width != 64 and (width != 32 or not may_be_narrow):
             raise Unsupported(f"{width}-bit pointers in address space {space}", b.loc)
         return width
+
+    def is_resource(self, space: int) -> bool:
+        """Whether its pointers are buffer resources. They can be passed around, but `width` refuses their bits."""
+        return self.architecture == "amdgpu" and space == AMDGPU_RESOURCE and self._widths.get(space) == 128
 
     def is_narrow(self, space: int) -> bool:
         return self._widths.get(space, 64) < 64

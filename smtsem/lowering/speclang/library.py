@@ -24,8 +24,8 @@ from smtsem.lowering.speclang.modules import Found, Module, Namespace
 from smtsem.lowering.speclang.statements import Body
 from smtsem.lowering.whole_wave import WholeWave
 
-POISON_TESTS = ("uniform", "agreed")
-"""The ops of the prelude that are not monotone."""
+POISON_TESTS = ("uniform", "agreed", "llvm.amdgpu.uniform")
+"""The ops of the library that are not monotone."""
 
 
 class Library:

@@ -55,7 +55,8 @@ def _permlane_swap(op: Site) -> Value:
 
 def _intrinsic(op: Site, *immediates: Value) -> Value:
     name = "amdgcn." + op.name.replace("_", ".")
-    return scalars.with_result_attributes(op, op.call(name, *op.args, *immediates, result=op.result))
+    found = op.function.scope.if_reached(lambda: op.call(name, *op.args, *immediates, result=op.result), op.result)
+    return scalars.with_result_attributes(op, found)
 
 
 rocdl.op("readfirstlane", "T -> T", "% {} : T")(_intrinsic)
