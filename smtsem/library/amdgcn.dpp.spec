@@ -18,10 +18,14 @@ const ROW_XMASK = 0x160
 
 const NO_LANE = -1
 
+op is_before_gfx10(const ctrl: i32) -> i1 {
+  return ctrl in (WAVE_SHL, WAVE_ROL, WAVE_SHR, WAVE_ROR, ROW_BCAST15, ROW_BCAST31)
+}
+
 op check_control(const ctrl: i32) {
   check_wave()
   size = lanes
-  if (ctrl in (WAVE_SHL, WAVE_ROL, WAVE_SHR, WAVE_ROR, ROW_BCAST15, ROW_BCAST31)) {
+  if (is_before_gfx10(ctrl)) {
     if (chip.gfx >= 10) { unsupported "DPP control {ctrl:x} on {chip}: only gfx8 and gfx9 have it" }
     if (size != 64) { unsupported "DPP control {ctrl:x} in a wave of {size}: only gfx8 and gfx9 have it" }
   }
@@ -59,15 +63,15 @@ op dpp_source(const ctrl: i32) -> i32 {
 
 # What DPP and the permlanes give a lane whose source exists but is inactive. Without `bound_ctrl` on gfx10, LLVM's
 # assembler manual keeps `old` (reading `old`), while the ISA's encoding table and AMD's emulator write 0 (`zero`).
+# With no chip named both readings count, if the instruction is one that gfx10 has.
 # Follows: RDNA2 and RDNA3 ISA, "Data Parallel Primitives"; AMDGPUModifierSyntax.
-op amdgcn.dpp.from_inactive<T>(old: T, const bound_ctrl: i1) -> T {
+op amdgcn.dpp.from_inactive<T>(old: T, const bound_ctrl: i1, const gfx10_has_it: i1 = true) -> T {
   if (bound_ctrl) {
     return zero(T)
-  } else if (chip.gfx == 10) {
+  } else if (chip.gfx == 10 || ANY_CHIP && gfx10_has_it) {
     disputed gfx10_inactive_source_writes_zero: old | zero
     return gfx10_inactive_source_writes_zero ? zero(T) : old
   } else {
-    if (ANY_CHIP) { open "no chip is named: DPP from an inactive lane keeps `old`, as on gfx11 (gfx10 may write 0)" }
     if (chip.gfx in 8..9) { open "on gfx8 and gfx9, DPP treats an inactive source lane as out of range" }
     return old
   }
@@ -87,7 +91,8 @@ op amdgcn.update.dpp<T>(old: T, src: T, const ctrl: i32, const row_mask: i32 = 1
     disputed row_bcast_first_rows_read_themselves: out_of_range | own_lane
     out_of_range = row_bcast_first_rows_read_themselves ? src : out_of_range
   }
-  moved = j == NO_LANE ? out_of_range : active[j] ? src[j] : amdgcn.dpp.from_inactive(old, bound_ctrl)
+  from_inactive = amdgcn.dpp.from_inactive(old, bound_ctrl, !is_before_gfx10(ctrl))
+  moved = j == NO_LANE ? out_of_range : active[j] ? src[j] : from_inactive
   return bit(row_mask, lane >> 4) && bit(bank_mask, (lane >> 2) & 3) ? moved : old
 }
 
@@ -134,7 +139,7 @@ op permute_row_by_lane(base: i32, old: i32, src: i32, selector: i32, const fetch
   check_generation(12)
   open "permlane16.var and permlanex16.var give poison if they fetch an inactive lane"
   j = base + (selector & 15)
-  return fetch_inactive || active[j] ? src[j] : amdgcn.dpp.from_inactive(old, bound_ctrl)
+  return fetch_inactive || active[j] ? src[j] : amdgcn.dpp.from_inactive(old, bound_ctrl, false)
 }
 
 # `permlane16`, where the low 4 bits of each lane's own `selector` choose its source.

@@ -34,21 +34,26 @@ op amdgcn.ds.swizzle(src: i32, const offset: i32) -> i32 {
   return swizzle(src, offset)
 }
 
-# The lane at a byte address. In wave64, gfx10 and gfx11 permute each half by itself.
-op addressed_lane(address: i32) -> i32 {
+# The lane at a byte address. In wave64, gfx10 and gfx11 permute each half by itself (reading `halves`), and the other
+# chips the `whole` wave. A chip that is named selects the reading.
+# Follows: CDNA3, RDNA2, RDNA3 and RDNA4 ISA, DS_BPERMUTE_B32.
+op amdgcn.ds.addressed_lane(address: i32) -> i32 {
   check_wave()
+  in_wave = lshr(address, 2) & (lanes - 1)
+  in_half = lane & 32 | lshr(address, 2) & 31
   if (ANY_CHIP && lanes == 64) {
-    open "no chip is named: ds.permute and ds.bpermute span the wave, as on gfx9 and gfx12 (not on gfx10 or gfx11)"
+    open "no chip is named: ds.permute and ds.bpermute may stay within each half of the wave, as on gfx10 and gfx11"
+    disputed permutes_stay_in_halves: whole | halves
+    return permutes_stay_in_halves ? in_half : in_wave
   }
-  halves = lanes == 64 && chip.gfx in 10..11
-  return halves ? lane & 32 | lshr(address, 2) & 31 : lshr(address, 2) & (lanes - 1)
+  return lanes == 64 && chip.gfx in 10..11 ? in_half : in_wave
 }
 
 # `src` in the lane at byte `address`, which wraps: within each half of a wave of 64 on gfx10 and gfx11.
 # From an inactive lane the hardware reads 0 (reading `zero`), but InstCombine's folds do not keep that (`poison`).
 # Follows: CDNA3, RDNA2, RDNA3 and RDNA4 ISA, DS_BPERMUTE_B32.
 op amdgcn.ds.bpermute(address: i32, src: i32) -> i32 {
-  j = addressed_lane(address)
+  j = amdgcn.ds.addressed_lane(address)
   disputed bpermute_reads_zero_from_inactive_lanes: poison | zero
   return bpermute_reads_zero_from_inactive_lanes && !active[j] ? 0 : src[j]
 }
@@ -58,7 +63,7 @@ op amdgcn.ds.bpermute(address: i32, src: i32) -> i32 {
 op amdgcn.ds.bpermute.fi.b32(address: i32, src: i32) -> i32 {
   check_generation(12)
   open "amdgcn.ds.bpermute.fi.b32 gives poison for an inactive lane"
-  return src[addressed_lane(address)]
+  return src[lshr(address, 2) & (lanes - 1)]
 }
 
 # Sends `src` to the lane at byte `address`, which wraps as for `ds.bpermute`. A lane that is sent nothing gets 0.
@@ -66,7 +71,7 @@ op amdgcn.ds.bpermute.fi.b32(address: i32, src: i32) -> i32 {
 # Follows: CDNA3, RDNA3 and RDNA4 ISA, DS_PERMUTE_B32.
 op amdgcn.ds.permute(address: i32, src: i32) -> i32 {
   disputed highest_sender_wins: any | highest
-  to = addressed_lane(address)
+  to = amdgcn.ds.addressed_lane(address)
   receives = exists(to[k] == lane for k in active)
   choose each sender where is_poison(receives) || !receives || active[sender] && to[sender] == lane
   last = fold(umax, k for k in active where to[k] == lane)

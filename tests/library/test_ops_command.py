@@ -37,7 +37,7 @@ def test_the_list_has_each_op_but_no_private_helper():
 
 def test_a_definition_comes_with_its_variants_open_points_and_helpers():
     out = smtsem("ops", "amdgcn.ds.bpermute").out
-    for part in ("DS_BPERMUTE_B32", "poison | zero", "zero (checked by default)", "no chip is", "op addressed_lane("):
+    for part in ("DS_BPERMUTE_B32", "poison | zero", "zero (checked by default)", "no chip is", "op check_wave("):
         assert part in out
     assert "poison (default)" in smtsem("ops", "assume.uniform").out
 

@@ -39,6 +39,20 @@ def test_readings_that_agree_give_their_verdict(source, target, verdict):
     assert (result["verdict"], result["readings"]) == (verdict, [])
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "settings", "op"),
+    [
+        ("amdgcn.readlane(x, 40)", "amdgcn.ds.bpermute(160, x)", "lanes 64; active full", "amdgcn.ds.addressed_lane"),
+        ("x[lane ^ 32]", "amdgcn.ds.permute((lane ^ 32) << 2, x)", "lanes 64; active full", "amdgcn.ds.addressed_lane"),
+        ("active[lane ^ 1] ? x[lane ^ 1] : x", "amdgcn.update.dpp(x, x, 0xb1)", "lanes 32", "amdgcn.dpp.from_inactive"),
+    ],
+)
+def test_with_no_chip_named_a_rewrite_must_hold_on_gfx10_too(source, target, settings, op):
+    (result,) = results("check", "-", "--brief", stdin=transform(source, target, settings=settings))
+    assert result["verdict"] == "unknown" and op in result["readings"][0]["variants"]
+    assert verdicts(transform(source, target, settings=f"{settings}; chip gfx1200")) == ["proved"]
+
+
 def test_only_the_readings_that_matter_are_listed():
     moved = "amdgcn.update.dpp(0, x, 0x111)"
     text = transform(f"amdgcn.ds.bpermute(0, 7) + {moved}", f"7 + {moved}", settings="chip gfx1030")

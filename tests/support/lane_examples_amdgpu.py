@@ -138,6 +138,8 @@ CROSSBAR = [
     example("amdgcn.ds.permute(i, x)", [0, 100, 101], [0, 1, 2], i=[4, 8, 12]),
     example("amdgcn.ds.permute(i, x)", [102, 0, 0], [0, 1, 2], variant="highest"),
     dpp(0x142, {3: 103, 16: 115}, flags="15, 15, true", variant="own_lane"),
+    example("amdgcn.ds.addressed_lane(i)", [33], [0], i=132, lanes=64),
+    example("amdgcn.ds.addressed_lane(i)", [1], [0], i=132, lanes=64, variant="halves"),
     example("amdgcn.dpp.from_inactive(old, false)", [200], chip="gfx1030"),
     example("amdgcn.dpp.from_inactive(old, false)", [0], chip="gfx1030", variant="zero"),
     example("amdgcn.permlane.swap.partner(old, x, 16, false, false)", [116, P], [0, 1, 16]),
