@@ -162,4 +162,7 @@ def _uninterpreted(b: Builder, library: Library, name: str, args: Sequence[n.Val
     for dest, row in zip(variables(value), rows, strict=True):
         function = f"{name}({', '.join(str(arg.type) for arg in row)}) -> {leaves[0]}"
         b.emit(n.Shared(dest, function, tuple(part for arg in row for part in arg.parts)))
+    if isinstance(leaves[0], ir.Float) and not name.startswith(("amdgcn.", "nvvm.")):
+        # LangRef, "Behavior of Floating-Point NaN values": each execution chooses the bits of a NaN anew.
+        return values.floating(b, "maximum", value, value)
     return value

@@ -31,7 +31,8 @@ class TestTermination:
     def test_a_callee_that_spins_may_go_only_under_a_promise(self, promise):
         extra = "define void @spin(i1 %c) { | br label %l | l: | br i1 %c, label %l, label %o | o: | ret void | }"
         body, header = "call void @spin(i1 %c) | ret void", "void @(i1 noundef %c)"
-        assert_verdicts(f"{header} {promise}", body, {"ret void": "proved"}, extra, lanes=1)
+        removed = "proved" if promise == "willreturn" else "bounded"  # LangRef: mustprogress binds no callee
+        assert_verdicts(f"{header} {promise}", body, {"ret void": removed}, extra, lanes=1)
         assert_verdicts(header, body, {f"{header} {promise} => {body}": "bounded"}, extra, lanes=1)
 
     def test_a_trap_under_willreturn_is_ub(self):
@@ -291,3 +292,67 @@ def test_unknown_metadata_may_be_dropped_but_not_added():
     plain, marked = (f"%r = add i8 %x, 1{each} | ret i8 %r" for each in ("", ", !made.up !{}"))
     assert_verdicts("i8 @(i8 %x)", marked, {plain: "proved", "ret i8 0": "unknown: !made.up"})
     assert_verdicts("i8 @(i8 %x)", plain, {marked: "unsupported: !made.up"})
+
+
+def test_a_returned_pointer_has_the_provenance_of_the_argument():
+    header, equal = "ptr @(ptr noundef {}%p, ptr noundef %q)", "%c = icmp eq ptr %p, %q | call void @llvm.assume(i1 %c)"
+    for result, verdict in (("%q", "unsupported: `returned`"), ("%p", "proved")):
+        body = f"{equal} | ret ptr {result}"
+        assert_verdicts(header.format(""), body, {f"{header.format('returned ')} => {body}": verdict})
+
+
+def test_an_intrinsic_without_effect_still_has_the_attributes_of_its_call():
+    assert_verdicts("void @()", "ret void", {"call void @llvm.donothing() noreturn | ret void": "refuted: UB"})
+
+
+@pytest.mark.parametrize(
+    "text", ["top: s_mov_b64 exec, 1", "S_MOV_B64 EXEC, 1", "v_add_co_u32 v0, exec, v1, v2", "s_round_mode 5"]
+)
+def test_assembly_that_changes_the_lanes_or_the_float_mode_is_unsupported(text):
+    body = f'call void asm sideeffect "{text}", ""() | ret void'
+    assert_verdicts("void @()", body, {body: "unsupported: active lanes"}, AMDGPU)
+
+
+@pytest.mark.parametrize(
+    ("first", "changed", "second"),
+    [
+        ("call void %f()", "call fastcc void %f()", "call fastcc void %g()"),
+        ("call i32 %f()", "call float %f()", "call float %g()"),
+        ("call void %f(i8 1)", "call void (...) %f(i8 1)", ""),
+        ("call void (...) @v(i8 zeroext 1)", "call void (...) @v(i8 signext 1)", "call void (...) @v(i8 signext 2)"),
+    ],
+)
+def test_each_call_keeps_its_own_way_of_passing_arguments(first, changed, second):
+    before, after = (f"{call} | {second} | ret void" for call in (first, changed))
+    targets = {after: "unsupported", before: "proved"}
+    assert_verdicts("void @(ptr %f, ptr %g)", before, targets, "declare void @v(...)", lanes=1)
+
+
+def test_a_read_of_exec_stays_convergent():
+    header, read = "i64 @() convergent", "%r = call i64 @llvm.read_register.i64(metadata !0) convergent | ret i64 %r"
+    targets = {read: "proved", read.replace(" convergent", ""): "unsupported", f"i64 @() => {read}": "refuted: UB"}
+    assert_verdicts(header, read, targets, f'{AMDGPU} | !0 = !{{!"exec"}}', lanes=64)
+
+
+def test_an_unused_input_stays_unused_where_the_source_does_not_reach_it():
+    header, call = 'i32 @(i1 noundef %c) "amdgpu-no-workitem-id-y"', "%y = call i32 @llvm.amdgcn.workitem.id.y()"
+    before = f"br i1 %c, label %a, label %b | a: | {call} | br label %b | b: | ret i32 0"
+    targets = {before: "proved", f"{call} | %z = lshr i32 %y, 10 | ret i32 %z": "unsupported: amdgpu-no-workitem-id-y"}
+    assert_verdicts(header, before, targets, AMDGPU, lanes=32)
+
+
+def test_assembly_that_names_accumulation_registers_needs_them():
+    body = '%r = call i32 asm sideeffect "v_accvgpr_write $0, 0", "=a"() | ret i32 %r'
+    assert_verdicts("i32 @()", body, {f'i32 @() "amdgpu-agpr-alloc"="0" => {body}': "unsupported: agpr"}, AMDGPU)
+
+
+def test_a_call_of_an_intrinsic_may_not_promise_to_create_no_poison():
+    body = "%r = call i8 @llvm.ctlz.i8(i8 %x, i1 true){} | ret i8 %r".format
+    assert_verdicts("i8 @(i8 %x)", body(""), {body(" nocreateundeforpoison"): "unsupported: nocreateundeforpoison"})
+
+
+def test_two_executions_of_an_uninterpreted_operation_may_give_different_nans():
+    body = """%a = frem half %x, %x | %b = frem half %x, %x | %i = bitcast half %a to i16 | %j = bitcast half %{} to i16
+        %z = xor i16 %i, %j | ret i16 %z""".format
+    assert_verdicts("i16 @(half noundef %x)", body("a"), {body("b"): "unknown"}, lanes=1)
+    assert_verdicts("i16 @(half noundef %x)", body("b"), {body("a"): "proved", body("b"): "proved"}, lanes=1)

@@ -12,6 +12,7 @@ from smtsem.frontends.llvm import (
     calls,
     convergence,
     floats,
+    loops,
     operations,
     parameters,
     target,
@@ -84,12 +85,13 @@ class _Lowering:
         for block in self.body.order:
             if b.label is None:
                 b.begin(self.labels[block.name])
+            if block in self.loops and loops.enter(f, block, self.loops[block]):
+                b.must_finish.add(self.labels[block.name])
             for instr in block.instructions:
                 f.instr, b.loc = instr, f.module.file.locate(instr.at)
                 self._lower_or_note(block, instr)
         if self._blockers:
             raise _listing(self._blockers)
-        b.must_finish |= {self.labels[header.name] for header in self.loops if self._must_finish(header)}
         if len(self.body.graph.back_edges) < len(self.body.back_edges):
             self._make_reducible()
         b.loc = f.module.file.locate(f.function.at)
@@ -124,31 +126,13 @@ class _Lowering:
             latch = next(edge[0] for edge in graph.retreating_edges if edge not in graph.back_edges)
             raise f.module.unsupported("irreducible control flow with lane operations", latch.instructions[-1].at)
         # It is not defined which cycle a mark belongs to. The target's counts for all, and the source's for none.
-        is_marked = self._is_marked(self.body.instructions)
+        is_marked = loops.is_marked_anywhere(f)
         if is_marked and f.side.is_source:
             self.b.blocks[0].instrs.insert(0, n.Doubt(n.TRUE, "llvm.loop.mustprogress in irreducible control flow"))
         headers = make_reducible(self.b)
         must_finish = f.scope.must_finish(self.body.instructions)
-        if must_finish or (not f.side.is_source and f.scope.must_finish((), is_marked)):
+        if must_finish or (not f.side.is_source and f.scope.must_finish((), marked=is_marked)):
             self.b.must_finish.update(headers)
-
-    def _must_finish(self, header: s.Block) -> bool:
-        inside = [instr for block in self.loops[header] for instr in block.instructions]
-        latches = [latch.instructions[-1] for latch, to in self.body.back_edges if to is header]
-        return self.f.scope.must_finish(inside, self._is_marked(latches))
-
-    def _is_marked(self, latches: Sequence[s.Instruction]) -> bool:
-        """Whether one of these says that its loop must make progress."""
-        properties = {
-            item.items[0]: latch
-            for latch in latches
-            for item in latch.metadata.get("!llvm.loop", s.Node()).items
-            if isinstance(item, s.Node) and item.items and isinstance(item.items[0], str)
-        }
-        if "llvm.loop.parallel_accesses" in properties:
-            raise self.f.module.unsupported("llvm.loop.parallel_accesses", properties["llvm.loop.parallel_accesses"].at)
-        # The other properties are hints to loop transformations.
-        return "llvm.loop.mustprogress" in properties
 
     def _instruction(self, block: s.Block, instr: s.Instruction) -> None:
         f, b, op = self.f, self.b, instr.opcode

@@ -105,7 +105,8 @@ class Module:
         elif name == "target":
             self._target(parser)
         elif name == "module":
-            parser.take(), parser.expect("asm")
+            parser.take()
+            parser.expect("asm")
             self.assembly.append(parser.string())
         elif name:  # comdats, summaries and use-list orders mean nothing to a function
             while parser.token and parser.token != "{" and not parser.token.startswith("def"):

@@ -57,8 +57,12 @@ class Scope:
         """That of the lowered function."""
         self.freeing: Freeing | None = None
         self._returned: n.Value | None = None
-        self._breaches = calls.effects.of_function(function, function.interface.function)
         self._original = calls.source.entry.interface if self.is_outermost else function.original
+        stated = function.interface.function
+        self._breaches = calls.effects.of_function(function, stated)
+        if not is_source:
+            given = self._original.function if self._original else {}
+            self._breaches = calls.inferable.of_function(function, stated, given) | self._breaches
 
     def doubt(self, why: str, cond: n.Operand = n.TRUE) -> None:
         if cond != n.FALSE:
@@ -100,7 +104,12 @@ class Scope:
             for name in _EXCLUDE_RUNS:
                 if any(name in stated for stated in (interface.function, *interface.params)):
                     self.doubt(f"the attribute {name}")
-        elif not self.is_outermost:
+            return
+        for change in linkage.processor_changes(
+            source.interface, self._original, interface, self.library.is_chip_chosen
+        ):
+            raise Unsupported(change)
+        if not self.is_outermost:
             for promise in linkage.added_promises(source.interface, self._original, interface):
                 raise Unsupported(promise)
         elif broken := linkage.broken_convention(source, self.function):
@@ -145,7 +154,7 @@ class Scope:
             )
             before = self._original.param(index) if self._original and is_comparable else {}
             if added := attributes.actions(before) - allowed:
-                self._breaches = self.calls.effects.of_parameter(self.function, index, added) | self._breaches
+                self._breaches = self.calls.inferable.of_parameter(self.function, index, added) | self._breaches
         return pointer
 
     def reach(self, instruction: Hashable) -> None:
@@ -156,29 +165,46 @@ class Scope:
         if step.call:
             breaches.append(self.calls.effects.of_call(self.function, step))
             context |= attributes.transitive(step.call.site.function)
+            if not self.is_source and self.calls.drops_convergent(step.call):
+                breaches.append(Breach("a read of a register that is no longer marked convergent"))
+            is_inexact = step.call.definition and not step.call.definition.is_exact
+            if is_inexact and not self.is_source and (added := self.calls.unearned(step.call, self.context)):
+                breaches.append(Breach(f"{added} on a call of {step.call.name}, which the linker may replace"))
         for promise in sorted(context & (step.breaks | step.may_break)):
             why = _BROKEN_BY.get(promise, f"{promise} on code that needs what it says is unused")
             if self.is_source and (promise in step.breaks or promise.startswith('"amdgpu-no-')):
                 self.doubt(why)
             elif not self.is_source and promise not in self.calls.tolerated:
                 breaches.append(Breach(why, promise in step.breaks))
+            if promise in self.calls.tolerated and promise.startswith('"amdgpu-no-'):
+                # The target may use the input only in the runs in which the source does.
+                self.b.emit(n.Shared(is_used := n.Var(1), f"the source breaks {promise}"))
+                self.b.emit(
+                    n.Require(is_used) if self.is_source else n.Decline(self.b.op("xor", 1, is_used, n.TRUE), why)
+                )
         for why, certain in filter(None, breaches):
             if certain:
                 self.b.assume(n.FALSE, why)
             else:
                 self.unchecked(why)
 
-    def must_finish(self, loop: Iterable[Hashable], marked: bool = False) -> bool:
+    def must_finish(
+        self, loop: Iterable[Hashable], every_iteration: Iterable[Hashable] = (), marked: bool = False
+    ) -> bool:
         """Whether it is UB for the loop of these instructions to run for ever unobserved.
 
-        LangRef applies mustprogress to a function's calls too. `marked` says that the loop itself has it.
+        `marked` says that the loop itself has mustprogress. By LangRef a function's mustprogress does not bind its
+        callees, but the function-attrs pass infers willreturn as if it did. So a caller's never helps a proof, and the
+        target may not add one. llvm.sideeffect is progress, which the target must make in `every_iteration`.
         """
         steps = [step for instruction in loop if (step := self.function.steps.get(instruction))]
         callees = [step.call.definition for step in steps if step.call and step.call.definition]
         steps += (step for callee in callees for step in callee.all_steps())
         if "willreturn" not in self.context:
-            progresses = any(step.call and step.call.stem == "sideeffect" for step in steps)
-            return not progresses and (marked or "mustprogress" in self.context)
+            sure = steps if self.is_source else filter(None, map(self.function.steps.get, every_iteration))
+            progresses = any(step.call and step.call.stem == "sideeffect" for step in sure)
+            is_added = "mustprogress" in self.context and not self.is_source and not self.calls.loops_must_progress
+            return not progresses and (marked or is_added or "mustprogress" in self.function.interface.function)
         if not self.is_source and any(step.observation for step in steps) and not self.calls.loops_must_finish:
             raise Unsupported("willreturn on a function that may make calls for ever, in the target alone")
         return True
@@ -197,9 +223,17 @@ class Scope:
 
     def _require_returned(self, result: n.Value, argument: n.Value) -> None:
         b = self.b
-        for got, promised in zip(result.visible, self._converted(argument, result.type).visible, strict=True):
+        argument = self._converted(argument, result.type)
+        for got, promised in zip(result.visible, argument.visible, strict=True):
             kept = b.op("select", 1, b.op("is_poison", 1, promised), n.TRUE, b.op("eq", 1, got, promised))
             b.assume(kept, "the result is not the argument that is marked `returned`")
+        for ours, theirs in zip(values.scalars(result), values.scalars(argument), strict=True):
+            for got, promised in zip(ours.parts[1:], theirs.parts[1:], strict=True):  # a pointer's provenance
+                if got != promised:
+                    is_poison = b.op("is_poison", 1, theirs.parts[0])
+                    differs = b.op("select", 1, is_poison, n.FALSE, b.op("ne", 1, got, promised))
+                    why = "a result that may not be based on the argument that is marked `returned`"
+                    b.emit(n.Doubt(differs, why) if self.is_source else n.Decline(differs, why))
 
     def _converted(self, argument: n.Value, type_: ir.Type) -> n.Value:
         """An argument with the attribute `returned`, as the result."""
@@ -271,7 +305,7 @@ class Scope:
             if self.is_source and "noalias" in stated and call.definition and self.program.writes:
                 self.doubt(f"noalias on an argument of {call.name} may exclude this run")
         for name in ("speculatable", "nocreateundeforpoison"):
-            if name in site.function and name not in declared.function and call.definition:
+            if name in site.function and name not in declared.function and (call.definition or not self.is_source):
                 self.unchecked(f"{name} on a call")
         if "noalias" in site.result and "noalias" not in declared.result:
             self.unchecked(f"noalias on the result of a call, where {call.name} itself does not have it")
