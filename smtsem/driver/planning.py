@@ -138,7 +138,7 @@ def plan_compare(first: str | Source, second: str | Source, request: Request) ->
 def _unpaired(reading: Reading, after: Source) -> Iterator[PassedOver]:
     """The functions that other files cannot count on, and that are gone or have another type."""
     before = reading.source
-    if language(before) == language(after):
+    if language(before) == language(after) and not reading.is_port:
         paired = {rewrite.loc.line for rewrite in reading.rewrites if rewrite.loc.source.name == before.name}
         for rewrite in Reading(before, reading.settings, before).rewrites:
             if rewrite.loc.line not in paired:

@@ -42,6 +42,11 @@ class Reading:
     def passed_over(self) -> Sequence[PassedOver]:
         return _read(self).passed_over
 
+    @property
+    def is_port(self) -> bool:
+        """Whether the two files are plainly for different machines."""
+        return bool(self.after and (self.after_chip or _are_for_two_vendors(self.source, self.after)))
+
     def under(self, variants: Mapping[str, str]) -> Reading:
         """The same, with these variants selected too."""
         return replace(self, settings=replace(self.settings, variants={**self.settings.variants, **variants}))
@@ -96,7 +101,7 @@ def _parsed(reading: Reading) -> _Read:
         raise InputError("a spec holds both sides of its transforms", hint="use 'smtsem check' on it")
     if ours != theirs:
         raise InputError(f"{source.name} and {after.name} are not in the same language")
-    if reading.after_chip or _are_for_two_vendors(source, after):
+    if reading.is_port:
         pairs = _own_functions(source, reading.settings)
         return _Read(tuple(_or_ported(reading, rewrite, always=True) for rewrite in pairs))
     rewrites = _labelled(reader.compare(source, after, settings), settings)

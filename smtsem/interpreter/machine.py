@@ -400,7 +400,7 @@ class Machine(Control):
         return found
 
     def sync(self, instr: n.Sync) -> None:
-        self.detector.synchronise(instr.kind, self.mask, self.get(instr.team), instr.certain)
+        self.detector.synchronise(instr.kind, self.mask, self.get(instr.team), instr.certain, instr.regions)
 
     def touch(self, instr: n.Touch) -> None:
         origins, addresses, memory = self.get(instr.origin), self.get(instr.address), self.run.memory
@@ -416,8 +416,8 @@ class Machine(Control):
         run, race_free, known = self.run, self.problem.verifies, len(self.run.races)
         self.events += 1
         cells = [
-            (lane, address, part)
-            for lane, _, own in accesses
+            (lane, origin, address, part)
+            for lane, origin, own in accesses
             for (owner, address), part in zip(own, run.memory.split(at(stored, lane), len(own)), strict=True)
             if owner == WAVE
         ]
@@ -454,8 +454,9 @@ class Machine(Control):
             self.frame.scope = self.mask
             self.sequence(instr.body)
             self.frame.scope = scope
-            for access in accesses if instr.value else ():
-                memory.store(access, instr.value and at(self.get(instr.value), access.lane))
+            if instr.value:
+                for access in accesses:
+                    memory.store(access, at(self.get(instr.value), access.lane))
         self.mask = mask
 
     def store(self, instr: n.Store) -> None:

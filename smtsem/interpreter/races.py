@@ -45,9 +45,10 @@ class Race(NamedTuple):
 
 
 class _Period:
-    """The time between two synchronisations."""
+    """The time between two synchronisations, for the accesses of one origin."""
 
-    def __init__(self, lanes: int) -> None:
+    def __init__(self, lanes: int, origin: int) -> None:
+        self.origin = origin
         self.knows = [1 << lane for lane in range(lanes)]
         """For each lane, the lanes whose accesses of this period happen before what it does now."""
         self.released: dict[Bits, int] = {}
@@ -70,23 +71,24 @@ class Detector:
         self._lanes = lanes
         self._generous = generous
         self._periods: list[_Period] = []
-        self._current: _Period | None = None
+        self._current: dict[int, _Period] = {}
         self._cells: dict[int, dict[tuple[_Period, bool, bool], _Record]] = {}
         self.races: list[Race] = []
         self.contested: set[int] = set()
         """The cells that two lanes store to unordered, even if they store one value."""
 
-    def synchronise(self, kind: str, mask: int, team: Lanes, certain: bool) -> None:
+    def synchronise(self, kind: str, mask: int, team: Lanes, certain: bool, regions: int = -1) -> None:
         """`kind` is that of a `Sync`, or `observation` for a release and an acquire."""
         if not self._periods or not (certain or self._generous):
             return
-        self._current = None
+        self._current = {}
         teams: dict[Bits, list[int]] = {}
         for lane in members(mask):
             teams.setdefault(at(team, lane), []).append(lane)
-        if kind in ("barrier", "observation") and len(teams) == 1 and mask.bit_count() == self._lanes:
+        is_everyone = len(teams) == 1 and mask.bit_count() == self._lanes
+        if kind in ("barrier", "observation") and is_everyone and regions == -1:
             self._periods, self._cells = [], {}
-        for period in self._periods:
+        for period in (each for each in self._periods if each.origin & regions):
             for name, lanes in teams.items():
                 known = reduce(or_, [period.knows[lane] for lane in lanes])
                 if kind in ("release", "observation"):
@@ -94,21 +96,21 @@ class Detector:
                 for lane in lanes if kind != "release" else ():
                     period.knows[lane] |= known if kind == "barrier" else period.released.get(name, 0)
 
-    def access(self, event: Event, cells: Sequence[tuple[int, int, Bits]], *, at_once: bool) -> None:
-        """`cells` holds a lane, an address and the value stored, if any. With `at_once`, its lanes cannot race."""
-        for lane, address, value in cells:
+    def access(self, event: Event, cells: Sequence[tuple[int, int, int, Bits]], *, at_once: bool) -> None:
+        """`cells` holds a lane, an origin, an address and any value stored. With `at_once`, these cannot race."""
+        for lane, origin, address, value in cells:
             if address in self._cells:
                 self._check(Party(event, lane), address, _VARIOUS if event.atomic else value)
             if not at_once:
-                self._record(event, lane, address, value)
-        for lane, address, value in cells if at_once else ():
-            self._record(event, lane, address, value)
+                self._record(event, lane, origin, address, value)
+        for cell in cells if at_once else ():
+            self._record(event, *cell)
 
-    def _record(self, event: Event, lane: int, address: int, value: Bits) -> None:
-        if not self._current:
-            self._current = _Period(self._lanes)
-            self._periods.append(self._current)
-        records, key = self._cells.setdefault(address, {}), (self._current, event.stores, event.atomic)
+    def _record(self, event: Event, lane: int, origin: int, address: int, value: Bits) -> None:
+        if origin not in self._current:
+            self._current[origin] = _Period(self._lanes, origin)
+            self._periods.append(self._current[origin])
+        records, key = self._cells.setdefault(address, {}), (self._current[origin], event.stores, event.atomic)
         value = _VARIOUS if event.atomic or value is None else value
         record = records.get(key) or records.setdefault(key, _Record(value))
         if event.stores and record.lanes & ~(1 << lane):

@@ -298,13 +298,14 @@ class Sync(Instr):
 
     A barrier orders the active lanes that have the same `team`. A release orders its lanes before those of the same
     team that run a later acquire. Unless `certain`, it may order nothing. If it is `observed`, the observation before
-    it stands for the same construct.
+    it stands for the same construct. Only accesses that may reach `regions` are ordered.
     """
 
     kind: Literal["barrier", "release", "acquire"]
     team: Operand = FALSE
     certain: bool = True
     observed: bool = False
+    regions: int = -1
 
 
 @dataclass(slots=True, eq=False)

@@ -13,7 +13,7 @@ from smtsem.ir import types as ir
 from smtsem.ir.builder import Builder
 from smtsem.ir.memory import PRIVATE
 from smtsem.ir.problem import Problem
-from smtsem.lowering.barriers import spell_scope
+from smtsem.lowering.barriers import narrow_to_fences, spell_scope
 from smtsem.records import dataclass
 
 if TYPE_CHECKING:
@@ -95,6 +95,8 @@ def access(
 
 def compare_sides(problem: Problem) -> None:
     """Keeps a counterexample from resting on how coarse observations are, and checks the target's promises."""
+    for function in {problem.source, problem.target}:
+        narrow_to_fences(function)
     before, after = _Side(problem.source), _Side(problem.target)
     if not any(seen.effect.kind != "call" for seen in after.observations):
         return

@@ -8,17 +8,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import and_, or_
 from typing import TYPE_CHECKING
 
 from smtsem.errors import InputError
+from smtsem.ir import flow, values
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
-from smtsem.ir import values
 from smtsem.ir.builder import Builder
 from smtsem.lowering import intrinsic_names, pure
+from smtsem.lowering.memory.origins import SHARED
 
 if TYPE_CHECKING:
     from smtsem.lowering.speclang.library import Library
+
+TAG = "amdgpu-synchronize-as"
+SPACES = {"local": SHARED, "global": ~SHARED}
 
 _RELEASES = ("release", "acq_rel", "seq_cst")
 _ACQUIRES = ("acquire", "acq_rel", "seq_cst")
@@ -48,21 +55,61 @@ def warp(b: Builder, library: Library, members: n.Value) -> None:
     b.emit(n.Sync("barrier", members.scalar))
 
 
-def fence(b: Builder, ordering: str, scope: str = "", *, lock_step: bool = False) -> None:
+def for_shared_memory(b: Builder) -> None:
+    """A barrier that orders shared memory alone, as amdgpu.lds_barrier and OpenCL's CLK_LOCAL_MEM_FENCE ask for."""
+    fence(b, "release", "workgroup", lock_step=True, only="local")
+    workgroup(b)
+    fence(b, "acquire", "workgroup", lock_step=True, only="local")
+
+
+def reduction(b: Builder, op: str, value: n.Value) -> n.Value:
+    """An integer fold over the whole workgroup, as gpu.all_reduce is. It need not order memory."""
+    found = _observe(b, f"reduction by {op}", n.Effect("barrier", op), [value], value.type)
+    b.emit(n.Sync("barrier", certain=False, observed=True))
+    return found
+
+
+def fence(b: Builder, ordering: str, scope: str = "", *, lock_step: bool = False, only: str = "") -> None:
     """LLVM's `fence`. `scope` is its syncscope, which is empty for the whole system.
 
     On AMDGPU a wave's accesses are performed in order (AMDGPUUsage, "Memory Model"), which `lock_step` says. A release
     and a later acquire then order its lanes with no atomic in between. Only AMDGPU has the scope "wavefront".
+    `only` is "local" or "global" if it is tagged to order that memory alone (AMDGPUUsage, "Fence and Address Spaces").
     """
+    regions, promises = (SPACES[only], frozenset([f"{TAG}:{only}"])) if only else (-1, frozenset())
     within_wave = scope.removesuffix("-one-as") == "wavefront"
     if not within_wave:
         weak = scope.startswith("singlethread") or ordering not in _ACQUIRES
-        _observe(b, " ".join(filter(None, ["fence", spell_scope(scope), ordering])), n.Effect("fence", weak=weak))
+        _observe(
+            b, " ".join(filter(None, ["fence", spell_scope(scope), ordering])), n.Effect("fence", "", weak, promises)
+        )
     if within_wave or (lock_step and not scope.startswith("singlethread")):
         if ordering in _RELEASES:
-            b.emit(n.Sync("release", observed=not within_wave))
+            b.emit(n.Sync("release", observed=not within_wave, regions=regions))
         if ordering in _ACQUIRES:
-            b.emit(n.Sync("acquire", observed=not within_wave))
+            b.emit(n.Sync("acquire", observed=not within_wave, regions=regions))
+
+
+def narrow_to_fences(function: n.Function) -> None:
+    """s_barrier leaves it to its fences which memory is ordered.
+
+    It is not followed which fences go with which barrier. So what only some of them name is not surely ordered.
+    """
+    instrs = list(flow.walk(flow.instructions(function.body)))
+    named = [sync.regions for sync in instrs if isinstance(sync, n.Sync) and sync.observed and sync.kind != "barrier"]
+    if all(regions == -1 for regions in named):
+        return
+    surely, possibly = reduce(and_, named), reduce(or_, named)
+
+    def narrowed(instr: n.Instr) -> list[n.Instr]:
+        if not (isinstance(instr, n.Sync) and instr.kind == "barrier" and instr.observed and instr.regions == -1):
+            return [instr]
+        rest = [replace(instr, regions=possibly & ~surely, certain=False)] if possibly != surely else []
+        return [replace(instr, regions=surely), *rest]
+
+    for each in dict.fromkeys([function, *(instr.function for instr in instrs if isinstance(instr, n.Call))]):
+        for block in flow.blocks(each.body):
+            block.instrs = [new for instr in block.instrs for new in narrowed(instr)]
 
 
 def spell_scope(scope: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import attributes
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
@@ -15,11 +16,22 @@ from smtsem.lowering import atomics, barriers
 _SCOPE = re.compile(r'syncscope\("(.*)"\)', re.DOTALL)
 
 
+def _only_space(fence: s.Instruction) -> str:
+    """The one address space that its !mmra names, if it does (AMDGPUUsage, "Fence and Address Spaces")."""
+    node = fence.metadata.get("!mmra", s.Node())
+    tags = [item.items for item in node.items if isinstance(item, s.Node)] or ([node.items] if node.items else [])
+    spaces = {str(tag[-1]) if tag and tag[0] in (barriers.TAG, "amdgpu-as") else "" for tag in tags}
+    if spaces - barriers.SPACES.keys():
+        raise Unsupported("a fence with !mmra tags other than for AMDGPU's address spaces")
+    return spaces.pop() if len(spaces) == 1 else ""
+
+
 def lower(f: Frame, instr: s.Instruction, args: list[n.Value]) -> n.Value:
     named = _SCOPE.search(instr.detail)
     scope, words = named[1] if named else "", _SCOPE.sub("", instr.detail).split()
     if instr.opcode == "fence":
-        barriers.fence(f.b, words[-1], scope, lock_step=f.pair.machine.architecture == "amdgpu")
+        lock_step = f.pair.machine.architecture == "amdgpu"
+        barriers.fence(f.b, words[-1], scope, lock_step=lock_step, only=_only_space(instr))
         return values.poison(ir.VOID)
     operation = words.pop(0) if instr.opcode == "atomicrmw" else instr.opcode
     ordering, failure, *_ = *words, "", ""

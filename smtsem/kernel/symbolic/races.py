@@ -48,6 +48,10 @@ def _is_call(entry: Entry) -> bool:
     return isinstance(entry.instr, n.Observe) and entry.instr.effect.kind == "call"
 
 
+def _ordered(entry: Entry) -> int:
+    return entry.instr.regions if isinstance(entry.instr, n.Sync) else -1
+
+
 def _syncs(log: Sequence[Entry]) -> list[int]:
     return [index for index, entry in enumerate(log) if isinstance(entry.instr, n.Sync)]
 
@@ -121,7 +125,11 @@ class _Logs:
             a, b = self.source[i], self.target[j]
             assert isinstance(a, Order) and isinstance(b, Order) and isinstance(a.instr, n.Sync)
             certain = isinstance(b.instr, n.Sync) and b.instr.certain >= a.instr.certain
-            if (a.kind, a.scope, a.team.width) != (b.kind, b.scope, b.team.width) or not certain:
+            if (
+                (a.kind, a.scope, a.team.width) != (b.kind, b.scope, b.team.width)
+                or not certain
+                or _ordered(a) & ~_ordered(b)
+            ):
                 return g.false
             return g.all(g.and_(g.eq(a.mask, b.mask), g.or_(g.not_(a.mask), g.eq(a.team, b.team))))
 
@@ -153,6 +161,7 @@ class _Logs:
     def added_races(self) -> Iterator[Term]:
         g, new = self.g, {id(access): self._is_new(access) for access in self.accesses}
         yield from self._races_with_other_code(new)
+        yield self._races_with_other_waves()
         written = suspect = 0
         for access in self.accesses:
             written |= _regions(access) if access.stores else 0
@@ -183,6 +192,17 @@ class _Logs:
             found += [self._race(log, in_this, in_another, surely=True) for log in (body + again, again + body)]
         excused = self._race(theirs, lambda each: self._by_one(each, self._hit(each)), self._by_other, surely=False)
         yield g.and_(g.ne(self.one, self.other), g.or_(*found), g.not_(excused))
+
+    def _races_with_other_waves(self) -> Term:
+        """One wave cannot tell whether the workgroup needs a barrier to order the memory that it no longer does."""
+        g, lost = self.g, 0
+        for log, sign in ((self.source, 1), (self.target, -1)):
+            lost += sign * sum(_ordered(each) == -1 for each in log if getattr(each.instr, "observed", False))
+        narrowed = [~_ordered(each) for each in self.target if _ordered(each) != -1]
+        if self.context.problem.sharing.wave or lost <= 0 or not narrowed:
+            return g.false
+        exposed = [each for each in self.accesses if any(_regions(each) & regions for regions in narrowed)]
+        return g.const(1, not self.context.problem.source.kernel or any(each.stores for each in exposed))
 
     def _races_with_other_code(self, new: dict[int, Term]) -> Iterator[Term]:
         """A caller or an unknown callee may count on a wave barrier to order its accesses with the function's."""
@@ -258,7 +278,8 @@ class _Logs:
                 races.append(g.and_(later, g.or_(pending, released)))
                 pending = g.or_(pending, earlier)
             elif not surely or (isinstance(entry.instr, n.Sync) and entry.instr.certain):
-                releases, acquires = g.at(entry.mask, a), g.at(entry.mask, b)
+                applies = within(g, self.region, regions) if (regions := _ordered(entry)) != -1 else g.true
+                releases, acquires = (g.and_(applies, g.at(entry.mask, lane)) for lane in (a, b))
                 if surely:
                     acquires = g.and_(acquires, g.eq(g.at(entry.team, a), g.at(entry.team, b)))
                     if entry.kind == "barrier":

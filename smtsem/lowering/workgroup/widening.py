@@ -81,8 +81,8 @@ class Widening(Rewriter):
         self._verifies, self._is_target, self._is_row, self._up_to = verifies, is_target, is_row, up_to
         self._wide: dict[n.Operand, n.Operand] = {}
         """For the index of each fold, the work-item that it stands for."""
-        self._at_barrier = False
-        """Whether the last observation was a barrier, so that its `Sync` is the whole workgroup's."""
+        self._half = ""
+        """Which half of a split barrier the last instruction was, if any. Its `Sync` is the whole workgroup's."""
 
     def kernel(self, function: n.Function) -> n.Function:
         """The copy of an outermost function. The lanes past the end of the workgroup return at once."""
@@ -244,7 +244,7 @@ class Widening(Rewriter):
     def _barrier(self, observe: n.Observe) -> None:
         b, operation = self.b, observe.effect.operation
         if operation not in ("release", "acquire"):
-            b.emit(n.Sync("barrier", observed=True))
+            b.emit(n.Sync("barrier", observed=True, regions=0))  # It marks the block as one of `flow.barrier_blocks`.
         if self._verifies:
             if self._is_target:
                 b.assume(negate(b, self._some_item_is_missing()), DIVERGENT_BARRIER)
@@ -255,11 +255,12 @@ class Widening(Rewriter):
             b.emit(n.Decline(self._some_item_is_missing(), DIVERGENT_BARRIER))
         for dest in observe.dests:
             vote = observe.args[0].scalar
-            self._over_workgroup(*("add", b.op("zext", 32, vote)) if operation == "popc" else (operation, vote), dest)
+            vote = b.op("zext", 32, vote) if operation == "popc" else vote
+            self._over_workgroup("add" if operation == "popc" else operation, vote, dest)
 
     def _observe(self, observe: n.Observe) -> None:
         kind = observe.effect.kind
-        self._at_barrier = kind == "barrier"
+        self._half = observe.effect.operation if kind == "barrier" else ""
         if kind == "barrier":
             self._barrier(observe)
         elif kind == "fence" and not any(map(_is_access, flow.walk(flow.instructions(self.inside[0].body)))):
@@ -271,11 +272,10 @@ class Widening(Rewriter):
 
     def _sync(self, sync: n.Sync) -> None:
         b = self.b
-        is_wide = (sync.observed and self._at_barrier) or (not sync.certain and sync.kind != "barrier")
-        if is_wide and sync.kind == "barrier":  # It stands before the check that all have come.
-            return
+        is_wide = sync.observed if sync.kind == "barrier" else self._half == sync.kind or not sync.certain
+        self._half = ""
         team = _NO_LANE if is_wide else self._wave_of(self._item())
-        b.emit(replace(sync, team=b.op("concat", 32 + sync.team.width, sync.team, team), observed=False))
+        b.emit(replace(sync, team=b.op("concat", 32 + sync.team.width, sync.team, team), observed=is_wide))
 
 
 def _is_access(instr: n.Instr) -> bool:

@@ -17,6 +17,7 @@ gpu = Dialect()
 
 WITH_AXIS = ("thread_id", "block_dim", "block_id", "grid_dim", "global_id")
 _BOUND = "(? upper_bound #upper_bound ?) {}"
+_EXTREMES = {"minsi": "smin", "maxsi": "smax", "minui": "umin", "maxui": "umax"}
 _INTEGER_KINDS = ("minui", "minsi", "maxui", "maxsi", "and", "or", "xor")
 _FLOAT_KINDS = ("minnumf", "maxnumf", "minimumf", "maximumf")
 _CLUSTER = "(? cluster ( size = #cluster_size (? , stride = #cluster_stride ?) ) ?)"
@@ -98,3 +99,12 @@ def _plain(op: Site) -> Value:
 @gpu.op("barrier", "->", "{}")
 def barrier(op: Site) -> None:
     barriers.workgroup(op.b)
+
+
+@gpu.op("all_reduce", "N -> N", "(? #op ?) % (? uniform +uniform ?) region {} : function", regions=1)
+def _all_reduce(op: Site) -> Value:
+    if "op" not in op.left or not isinstance(op.result, ir.Int):
+        raise op.unsupported("with a region, or of something other than an integer")
+    kind = op.choice("op", ("add", "mul", *_INTEGER_KINDS))
+    op.ignore("uniform")  # It says that all work-items come, or none. A run in which only some do leaves the model.
+    return barriers.reduction(op.b, _EXTREMES.get(kind, kind), op.args[0])

@@ -235,7 +235,12 @@ def _exchange(op: Site) -> Value:
 @llvm.op("fence", "->", f"{_SCOPE} #ordering {{}}")
 def _fence(op: Site) -> None:
     lock_step = op.side.target.machine.architecture == "amdgpu"
-    barriers.fence(op.b, _required_ordering(op), op.text("syncscope", ""), lock_step=lock_step)
+    tag = op.left.get("llvm.mmra")
+    words = [word.strip('"') for word in tag.words] if isinstance(tag, Tagged) else []
+    if only := next((space for space in barriers.SPACES if words == [barriers.TAG, space]), ""):
+        op.ignore("llvm.mmra")
+    scope = op.text("syncscope", "")
+    barriers.fence(op.b, _required_ordering(op), scope, lock_step=lock_step or bool(only), only=only)
 
 
 @llvm.op("intr.lifetime.start intr.lifetime.end", "P ->", "% {} : P")

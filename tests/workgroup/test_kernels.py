@@ -1,0 +1,133 @@
+"""Kernels at the two levels: one wave, and the whole workgroup."""
+
+import subprocess
+
+import pytest
+
+from tests.support.cli import needs, results, smtsem
+
+AMDGPU = 'target triple = "amdgcn-amd-amdhsa"\n@tile = addrspace(3) global [128 x i32] undef\n'
+SLOTS = """
+  %t = call i32 @llvm.amdgcn.workitem.id.x()
+  %peer = xor i32 %t, 64
+  %mine = getelementptr i32, ptr addrspace(3) @tile, i32 %t
+  %theirs = getelementptr i32, ptr addrspace(3) @tile, i32 %peer
+  %out = getelementptr i32, ptr addrspace(1) %p, i32 %t
+  %far = getelementptr i32, ptr addrspace(1) %p, i32 %peer
+"""
+PUT, BARRIER = "store i32 %t, ptr addrspace(3) %mine\n", "call void @llvm.amdgcn.s.barrier()\n"
+GET = "%r = load i32, ptr addrspace(3) %theirs\nstore i32 %r, ptr addrspace(1) %out\n"
+DIRECT = "store i32 %peer, ptr addrspace(1) %out\n"
+LOCAL_TAG = '!0 = !{!"amdgpu-synchronize-as", !"local"}\n'
+
+
+def fence(ordering, tag=""):
+    return f'fence syncscope("workgroup") {ordering}{tag}\n'
+
+
+def fenced(tag=""):
+    return fence("release", tag) + BARRIER + fence("acquire", tag)
+
+
+def kernel(name, body):
+    header = f'define amdgpu_kernel void @{name}(ptr addrspace(1) noundef %p) "target-cpu"="gfx942"'
+    return f"{header} {{{SLOTS}{body}ret void\n}}\n"
+
+
+@pytest.fixture
+def decide(tmp_path):
+    def run(*bodies, options=("--block", 128)):
+        file, names = tmp_path / "kernel.ll", ("src", "tgt") if len(bodies) == 2 else ("kernel",)
+        file.write_text(AMDGPU + "".join(map(kernel, names, bodies)) + LOCAL_TAG)
+        (result,) = results("check" if len(bodies) == 2 else "verify", file, *options, "--timeout", 200)
+        return result
+
+    return run
+
+
+def test_a_known_shape_decides_what_other_waves_store(decide):
+    assert decide(PUT + BARRIER + GET, DIRECT)["verdict"] == "proved"
+    assert decide(DIRECT, PUT + BARRIER + GET)["verdict"] == "proved"
+    found = decide(PUT + BARRIER + GET, PUT + GET)
+    assert (found["verdict"], found["reason"]) == ("refuted", "target adds a data race")
+    assert "of wave 1" in found["counterexample"]["summary"] and found["lanes"] == 64
+
+
+def test_without_a_shape_two_waves_can_refute_but_not_prove(decide):
+    assert decide(PUT + BARRIER + GET, PUT + GET, options=())["verdict"] == "refuted"
+    found = decide(PUT + BARRIER + BARRIER + GET, PUT + BARRIER + GET, options=())
+    assert found["verdict"] == "unknown" and "--block" in found["reason"]
+
+
+def test_shared_memory_is_dead_when_a_kernel_ends(decide):
+    assert decide(DIRECT + PUT, DIRECT, options=())["verdict"] == "proved"
+
+
+def test_a_fence_after_an_earlier_barrier_does_not_order_two_waves(decide):
+    assert decide(fenced() + PUT + fence("acq_rel") + GET)["reason"] == "a data race"
+
+
+def test_a_barrier_for_shared_memory_does_not_order_global_memory(decide):
+    put, get = "store i32 %t, ptr addrspace(1) %out\n", "%r = load i32, ptr addrspace(1) %far\n"
+    get += "store i32 %r, ptr addrspace(3) %mine\n"
+    assert decide(put + fenced() + get)["verdict"] == "proved"
+    assert decide(put + fenced(", !mmra !0") + get)["reason"] == "a data race"
+    assert decide(PUT + fenced(", !mmra !0") + GET)["verdict"] == "proved"
+    assert decide(put + fenced() + get, put + fenced(", !mmra !0") + get, options=())["verdict"] == "unsupported"
+
+
+def test_a_workgroup_whose_last_wave_is_partly_empty(decide):
+    assert decide(PUT + BARRIER + GET, options=("--block", 128))["verdict"] == "proved"
+    assert "uninitialised" in decide(PUT + BARRIER + GET, options=("--block", 100))["reason"]
+
+
+def test_two_rows_store_to_the_same_slots(decide):
+    store = "%y = call i32 @llvm.amdgcn.workitem.id.y()\nstore i32 %y, ptr addrspace(1) %out\n"
+    assert decide(store, options=("--block", "16,1"))["verdict"] == "proved"
+    assert decide(store, options=("--block", "16,2"))["reason"] == "a data race"
+    assert "--block" in decide(store, options=())["reason"]
+
+
+def test_without_a_shape_verify_covers_every_row_of_whole_waves(decide):
+    assert decide(DIRECT, options=())["verdict"] == "proved"
+    assert decide(PUT, options=())["reason"] == "store out of bounds"
+
+
+def test_atomics_do_not_race_with_each_other(decide):
+    add = "%old = atomicrmw add ptr addrspace(1) %p, i32 1 monotonic\n"
+    assert decide(add)["verdict"] == "proved"
+    assert decide(add + "%v = load i32, ptr addrspace(1) %p\n")["reason"] == "a data race"
+
+
+def test_a_counterexample_of_a_workgroup_can_be_run_again(decide, tmp_path):
+    decide(PUT + GET)
+    saved = tmp_path / "saved.json"
+    saved.write_text(smtsem("verify", tmp_path / "kernel.ll", "--block", 128, "--json").out)
+    again = smtsem("run", saved)
+    assert again.status == 1 and "races with" in again.out
+
+
+@pytest.mark.parametrize("block", ["0", "1025", "32,33", "1,1,1,1", "x"])
+def test_a_bad_block_is_refused(block, tmp_path):
+    done = smtsem("verify", tmp_path, "--block", block)
+    assert done.status == 2 and "1 to 1024 work-items" in done.err
+
+
+@needs("mlir-translate-22")
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (PUT + fenced() + GET, DIRECT, "proved"),
+        (PUT + fenced() + GET, PUT + fence("acq_rel") + GET, "refuted"),
+        *[
+            (add.format(1), add.format(amount), verdict)
+            for add in ["%o = atomicrmw add ptr addrspace(1) %p, i32 {} acq_rel\nstore i32 %o, ptr addrspace(1) %out\n"]
+            for amount, verdict in ((1, "proved"), (2, "refuted"))
+        ],
+    ],
+)
+def test_mlir_gets_the_same_verdict(before, after, verdict, decide, tmp_path):
+    assert decide(before, after)["verdict"] == verdict
+    imported = subprocess.check_output(["mlir-translate-22", "--import-llvm", tmp_path / "kernel.ll"])
+    (tmp_path / "kernel.mlir").write_bytes(imported)
+    assert [found["verdict"] for found in results("check", tmp_path / "kernel.mlir", "--block", 128)] == [verdict]
