@@ -456,8 +456,6 @@ class Workgroup(NamedTuple):
     shape: tuple[int, ...]
     fewest: int
     most: int
-    reads_only_x: bool = False
-    """No code asks for a work-item's id along y or z."""
 
 
 @dataclass(slots=True, eq=False)

@@ -82,11 +82,20 @@ op workgroup.local_id(const dim: x | y | z, const X: i32 = 0, const Y: i32 = 0, 
   columns = trunc(nx, i11)
   rows = trunc(ny, i11)
   id = match (dim) {
-    x => urem(item, columns)
-    y => urem(udiv(item, columns), rows)
-    z => umin(udiv(udiv(item, columns), rows), trunc(nz - 1, i11))  # The clamp only spares a solver the proof of it.
+    x => column_of(item, columns)
+    y => urem(row_of(item, columns), rows)
+    z => umin(udiv(row_of(item, columns), rows), trunc(nz - 1, i11))  # The clamp only spares a solver the proof of it.
   }
   return zext(id, i32)
+}
+
+# These two have names so that a whole workgroup can tell which axes a kernel asks about.
+op column_of(item: i11, columns: i11) -> i11 {
+  return urem(item, columns)
+}
+
+op row_of(item: i11, columns: i11) -> i11 {
+  return udiv(item, columns)
 }
 
 # The number of workgroups in one dimension of the grid.

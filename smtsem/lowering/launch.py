@@ -69,7 +69,7 @@ class Dispatch:
         if library.block and not all(launch.shape):
             launch = _with_block(launch, library.block)
             library.rely_on(f"the workgroup has {' x '.join(map(str, launch.shape))} work-items")
-        library.workgroup = n.Workgroup(launch.shape, *launch.items, reads_only_x=True)
+        library.workgroup = n.Workgroup(launch.shape, *launch.items)
         self.library, self.launch = library, launch
         self._chosen = active
         self._is_read = False
@@ -102,20 +102,13 @@ class Dispatch:
         """What the launch adds to the operands of an intrinsic, which is named as in the library."""
         family, _, axis = intrinsic.rpartition(".")
         if family in _READ_SHAPE:
-            self._note_axis(axis)
             return self.shape()
         return [self.grid(axis)] if family in _READ_GRID and axis in AXES else []
 
     def position(self, b: Builder, what: Position, axis: str, signed: bool = False) -> n.Value:
         """As an i32."""
-        if what == "local_id":
-            self._note_axis(axis)
         known = self.shape() if what in ("local_id", "size") else [self.grid(axis, signed)]
         return self.library.call(b, f"workgroup.{what}", [axis, *known])
-
-    def _note_axis(self, axis: str) -> None:
-        if axis != "x" and self.library.workgroup:
-            self.library.workgroup = self.library.workgroup._replace(reads_only_x=False)
 
     def enter(self, b: Builder, declared: Launch, who: str, outermost: bool = False) -> None:
         """Starts a function. It is UB to run it under a launch that it does not declare.

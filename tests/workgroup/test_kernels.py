@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.cli import needs, results, smtsem
 
-AMDGPU = 'target triple = "amdgcn-amd-amdhsa"\n@tile = addrspace(3) global [128 x i32] undef\n'
+AMDGPU = 'target triple = "amdgcn-amd-amdhsa"\n@tile = addrspace(3) global [64 x i32] undef\n'
 SLOTS = """
   %t = call i32 @llvm.amdgcn.workitem.id.x()
-  %peer = xor i32 %t, 64
+  %peer = xor i32 %t, 32
   %mine = getelementptr i32, ptr addrspace(3) @tile, i32 %t
   %theirs = getelementptr i32, ptr addrspace(3) @tile, i32 %peer
   %out = getelementptr i32, ptr addrspace(1) %p, i32 %t
@@ -30,13 +30,13 @@ def fenced(tag=""):
 
 
 def kernel(name, body):
-    header = f'define amdgpu_kernel void @{name}(ptr addrspace(1) noundef %p) "target-cpu"="gfx942"'
+    header = f'define amdgpu_kernel void @{name}(ptr addrspace(1) noundef %p) "target-cpu"="gfx1100"'
     return f"{header} {{{SLOTS}{body}ret void\n}}\n"
 
 
 @pytest.fixture
 def decide(tmp_path):
-    def run(*bodies, options=("--block", 128)):
+    def run(*bodies, options=("--block", 64)):
         file, names = tmp_path / "kernel.ll", ("src", "tgt") if len(bodies) == 2 else ("kernel",)
         file.write_text(AMDGPU + "".join(map(kernel, names, bodies)) + LOCAL_TAG)
         (result,) = results("check" if len(bodies) == 2 else "verify", file, *options, "--timeout", 200)
@@ -50,7 +50,7 @@ def test_a_known_shape_decides_what_other_waves_store(decide):
     assert decide(DIRECT, PUT + BARRIER + GET)["verdict"] == "proved"
     found = decide(PUT + BARRIER + GET, PUT + GET)
     assert (found["verdict"], found["reason"]) == ("refuted", "target adds a data race")
-    assert "of wave 1" in found["counterexample"]["summary"] and found["lanes"] == 64
+    assert "of wave 1" in found["counterexample"]["summary"] and found["lanes"] == 32
 
 
 def test_without_a_shape_two_waves_can_refute_but_not_prove(decide):
@@ -77,8 +77,8 @@ def test_a_barrier_for_shared_memory_does_not_order_global_memory(decide):
 
 
 def test_a_workgroup_whose_last_wave_is_partly_empty(decide):
-    assert decide(PUT + BARRIER + GET, options=("--block", 128))["verdict"] == "proved"
-    assert "uninitialised" in decide(PUT + BARRIER + GET, options=("--block", 100))["reason"]
+    assert decide(PUT + BARRIER + GET, options=("--block", 64))["verdict"] == "proved"
+    assert "uninitialised" in decide(PUT + BARRIER + GET, options=("--block", 50))["reason"]
 
 
 def test_two_rows_store_to_the_same_slots(decide):
@@ -102,7 +102,7 @@ def test_atomics_do_not_race_with_each_other(decide):
 def test_a_counterexample_of_a_workgroup_can_be_run_again(decide, tmp_path):
     decide(PUT + GET)
     saved = tmp_path / "saved.json"
-    saved.write_text(smtsem("verify", tmp_path / "kernel.ll", "--block", 128, "--json").out)
+    saved.write_text(smtsem("verify", tmp_path / "kernel.ll", "--block", 64, "--json").out)
     again = smtsem("run", saved)
     assert again.status == 1 and "races with" in again.out
 
@@ -130,4 +130,4 @@ def test_mlir_gets_the_same_verdict(before, after, verdict, decide, tmp_path):
     assert decide(before, after)["verdict"] == verdict
     imported = subprocess.check_output(["mlir-translate-22", "--import-llvm", tmp_path / "kernel.ll"])
     (tmp_path / "kernel.mlir").write_bytes(imported)
-    assert [found["verdict"] for found in results("check", tmp_path / "kernel.mlir", "--block", 128)] == [verdict]
+    assert [found["verdict"] for found in results("check", tmp_path / "kernel.mlir", "--block", 64)] == [verdict]

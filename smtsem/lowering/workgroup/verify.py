@@ -18,7 +18,7 @@ from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup import buffers
 from smtsem.lowering.workgroup.counters import in_closed_form
 from smtsem.lowering.workgroup.faults import Faults
-from smtsem.lowering.workgroup.widening import widened
+from smtsem.lowering.workgroup.widening import reads_only_x, widened
 
 _INDICES = "signed arithmetic on indices does not overflow"
 
@@ -47,6 +47,6 @@ def _whole_workgroup(problem: Problem, function: n.Function) -> Problem:
         raise NeedsSize("a whole workgroup", function.loc)
     if launch and all(launch.shape):
         return widened(problem, launch.shape)
-    if not launch or not launch.reads_only_x or launch.most < problem.lanes:
+    if not launch or not reads_only_x(function) or launch.most < problem.lanes:
         raise Unsupported("a kernel whose workgroup may have any shape", function.loc, "give the shape with --block")
     return widened(problem, (launch.most - launch.most % problem.lanes, 1, 1), up_to=True)

@@ -35,8 +35,7 @@ def widened(problem: Problem, shape: tuple[int, ...], up_to: bool = False) -> Pr
 
     With `up_to`, the workgroup is a row of any number of whole waves, and `shape` is its largest.
     """
-    launches = [side.workgroup for side in (problem.source, problem.target)]
-    is_row = shape[1:] == (1, 1) and all(launch and launch.reads_only_x for launch in launches)
+    is_row = shape[1:] == (1, 1)
     assert problem.lanes and (is_row or not up_to)
     source, target = (Widening(shape, problem.lanes, problem.verifies, side, is_row, up_to) for side in (False, True))
     sharing, size = problem.sharing, f"{' x '.join(map(str, shape))} work-items"
@@ -54,6 +53,12 @@ def widened(problem: Problem, shape: tuple[int, ...], up_to: bool = False) -> Pr
     )
 
 
+def reads_only_x(function: n.Function) -> bool:
+    """Whether no code asks for a work-item's id along y or z."""
+    calls = (instr for instr in flow.walk(flow.instructions(function.body)) if isinstance(instr, n.Call))
+    return all(call.function.name != "row_of" for call in calls)
+
+
 def whole(problem: Problem, items: int) -> Problem:
     """The problem that a counterexample with this many work-items is about."""
     launch = problem.source.workgroup
@@ -69,7 +74,7 @@ def _i32(number: int) -> n.Const:
 
 
 class Widening(Rewriter):
-    """In a row, a work-item's only id is its lane's number."""
+    """In a row, a work-item's id along x is its lane's number."""
 
     def __init__(
         self, shape: tuple[int, ...], wave: int, verifies: bool, is_target: bool, is_row: bool, up_to: bool
@@ -133,8 +138,8 @@ class Widening(Rewriter):
                 self.assign(instr.dest, b.op("trunc", instr.dest.width, self._wave_of(self._item())))
             case n.Shared(name="workgroup_size_x") if self._up_to:
                 self.assign(instr.dest, b.op("trunc", instr.dest.width, self._size()))
-            case n.Call(function=n.Function(name="workgroup.local_id")) if self._is_row:
-                self.assign(instr.dests[0], self._item())
+            case n.Call(function=n.Function(name="column_of", library=True)) if self._is_row:
+                self.assign(instr.dests[0], b.op("trunc", instr.dests[0].width, self._item()))
             case n.Shared() if instr.name in self._sizes:
                 self.assign(instr.dest, n.Const(instr.dest.width, self._sizes[instr.name]))
             case n.Call() if not self.enters(instr.function):
