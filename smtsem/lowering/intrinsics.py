@@ -13,7 +13,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering import barriers, denormals, intrinsic_names, pure
 from smtsem.lowering.attributes import Attribute, Interface
-from smtsem.lowering.calls import outline, reserved
+from smtsem.lowering.calls import opencl, outline, reserved
 from smtsem.lowering.calls.scope import Scope
 from smtsem.lowering.launch import AXES
 from smtsem.lowering.memory import masked, spaces
@@ -49,7 +49,7 @@ def classify(
     if stem in intrinsic_names.BUFFERS and not has_policy:
         return "builtin", Interface()
     if not stem:
-        is_defined = name in reserved.IDS or name in REFLECTION or pure.is_users(library, name[1:])
+        is_defined = name in reserved.IDS or name in REFLECTION or opencl.find(name) or pure.is_users(library, name[1:])
         return "builtin" if is_defined else "unknown", declared or Interface()
     is_printed = declared and not declared.function.keys().isdisjoint(("nounwind", "nocallback"))
     if declared and is_printed and intrinsic_names.may_be_opaque(stem) and not pure.is_defined(library, stem):
@@ -116,12 +116,14 @@ def _cluster(source: Interface) -> list[n.Value]:
     return [values.constant(ir.I32, int(word)) for word in words]
 
 
-def function(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
-    """A `builtin` callee that is no intrinsic: an op of the user's, or one of the ids of ROCm's device library."""
+def function(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type, has_offset: bool = True) -> n.Value:
+    """A `builtin` callee that is no intrinsic: an op of the user's, one of OpenCL's, or an id of ROCm's library."""
     if pure.is_users(scope.library, name[1:]):
         return scope.library.call(scope.b, name[1:], args, result)
     if name in REFLECTION:
         raise Unsupported(name)
+    if built_in := opencl.find(name):
+        return opencl.lower(scope.b, scope.dispatch, built_in, args, result, has_offset)
     b, is_lane = scope.b, name not in reserved.POSITIONS
     if ([arg.type for arg in args], result) != (([], ir.I32) if is_lane else ([ir.I32], ir.I64)):
         raise Unsupported(f"{name} with a type that is not the device library's")

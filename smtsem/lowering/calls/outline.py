@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from smtsem.errors import Location
 from smtsem.lowering import attributes, intrinsic_names
 from smtsem.lowering.attributes import Attribute, Attributes, Interface
-from smtsem.lowering.calls import reserved
+from smtsem.lowering.calls import opencl, reserved
 
 ALLOCA, UNKNOWN = "alloca", "unknown"
 NOT_CONVERGENT = "the absence of convergent"
@@ -22,6 +22,8 @@ LOCAL_LINKAGES = ("internal", "private")
 REPLACEABLE_LINKAGES = ("weak", "linkonce", "common", "extern_weak")
 """The linker may choose another body, so a call of such a function is a call of an unknown one."""
 _INEXACT_LINKAGES = ("linkonce_odr", "weak_odr", "available_externally", *REPLACEABLE_LINKAGES)
+
+_LIKE_OPENCL = {"id": "amdgcn.workitem.id.x", "barrier": "amdgcn.s.barrier", "sub-group": "amdgcn.readlane"}
 
 TRAP = Interface(
     function={
@@ -202,6 +204,9 @@ def call(described: Call) -> Step:
         is_convergent = described.has("convergent")
         step.crosses_lanes = is_convergent or is_secretly_convergent(described)
     else:
+        # One of OpenCL's functions has the effects of an intrinsic of its kind.
+        built_in = opencl.find(described.name) if described.kind == "builtin" else None
+        stem = _LIKE_OPENCL[built_in.kind] if built_in else stem
         is_users = described.kind == "builtin" and not stem and described.name not in reserved.IDS
         is_as_marked = is_users or stem == "read_register"
         is_convergent = intrinsic_names.is_convergent(stem) or (is_as_marked and described.has("convergent"))
