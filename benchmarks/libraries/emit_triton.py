@@ -4,6 +4,7 @@ Usage: python emit_triton.py FOLDER. It needs the package triton, and not smtsem
 """
 
 import itertools
+import os
 import sys
 from pathlib import Path
 
@@ -47,6 +48,7 @@ def transpose(x, out):
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("AMDGCN_USE_BUFFER_OPS", "0")  # smtsem does not read AMD's buffer pointers.
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     kernels = {total: "*i32", maximum: "*i32", cumsum: "*i32", softmax: "*fp32", transpose: "*fp32"}

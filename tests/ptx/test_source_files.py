@@ -69,6 +69,12 @@ class TestWithClang:
         code += "kernel void k(global int *out) { int a[2] = {0, 0}; put(a, 2); *out = a[0]; }\n"
         assert verdicts("verify", written(tmp_path, "k.cl", code), "--block", 64)["k"] == "refuted"
 
+    def test_what_hip_s_headers_define_is_not_checked(self, tmp_path):
+        code = 'extern "C" __attribute__((device, weak)) void __assertfail() {}\n'
+        code += "__attribute__((global)) void k(unsigned *x) { *x = *x * 2; }\n"
+        files = written(tmp_path, "a.hip", code), written(tmp_path, "b.hip", code.replace("* 2", "<< 1"))
+        assert verdicts("compare", *files, "--cflags=-nogpuinc") == {"k": "proved"}
+
     def test_the_compiler_s_errors_are_shown(self, tmp_path):
         done = smtsem("verify", written(tmp_path, "bad.cl", "kernel void k() { undeclared = 1; }\n"))
         assert done.status == 2 and "bad.cl:1:19: error: use of undeclared identifier" in done.err

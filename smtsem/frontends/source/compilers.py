@@ -32,6 +32,8 @@ _PLAIN = ("-Xclang", "-no-enable-noundef-analysis", "-fno-strict-aliasing")
 _READABLE = ("-g", "-fno-discard-value-names", "-fno-color-diagnostics", "-w")
 _INLINING = "function(mem2reg),always-inline,cgscc(inline),globaldce"
 _WITH_SROA = f"{_INLINING},function(mem2reg,lint,sroa<preserve-cfg>,lint,sroa<preserve-cfg>)"
+# Clang gives an OpenCL kernel a second body for other kernels to call, and HIP's headers define what `assert` calls.
+_NOT_THE_USERS = re.compile(r"(?m)^define (?:\w+ )+?(?=void @(?:__clang_ocl_kern_imp_|__assert_?fail\())")
 _C_TYPES = {
     "i1": "bool",
     "i8": "char",
@@ -122,7 +124,7 @@ def _amd(clang: Tool, extension: str, chip: Chip, size: int) -> tuple[list[str],
         return ["-x", "cl", *machine, *flags, "-include", f"{_INCLUDE}/opencl.h"], ""
     # HIP's headers before ROCm 7 need this macro, which clang 22 no longer defines.
     flags += ["--offload-device-only", f"--offload-arch={chip.name}", f"-D__AMDGCN_WAVEFRONT_SIZE={size}"]
-    flags = ["-x", "hip", *flags, "-include", f"{_INCLUDE}/hip.h"]
+    flags = ["-x", "hip", *flags, "-fuse-cuid=none", "-include", f"{_INCLUDE}/hip.h"]
     try:
         clang.run(_NO_INPUT, [*flags, "-fsyntax-only", "-###", "-"])
     except InputError:
@@ -150,8 +152,7 @@ def _simplified(clang: Tool, ir: Source) -> str:
     path = shutil.which(clang.run(_NO_INPUT, ["-print-prog-name=opt"]).out.strip()) or programs.on_path("opt")
     if not path:
         raise InputError(f"no opt to go with {clang.name}", hint=f"install LLVM {programs.PREFERRED_VERSION}")
-    # Clang gives an OpenCL kernel a second body for other kernels to call.
-    text = re.sub(r"(?m)^define \w+ (?=.*@__clang_ocl_kern_imp_)", "define internal ", ir.text)
+    text = _NOT_THE_USERS.sub("define internal ", ir.text)
 
     def run(passes: str) -> programs.Output:
         return Tool(path).run(Source(ir.name, text), ["-S", f"-passes={passes}", "-inline-threshold=1000000"])

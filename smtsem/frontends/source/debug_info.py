@@ -14,8 +14,10 @@ from smtsem.lowering.originals import PLACE
 
 KEEPER = "smtsem_keeper"
 """A function that only keeps others alive."""
-_LEFT_OUT = (KEEPER, "__cxa_pure_virtual", "__cxa_deleted_virtual")
-"""Clang's wrapper of HIP's headers adds the last two to every file."""
+_FENCE = "__atomic_work_item_fence"
+"""Our header defines it and marks it as used. Every call of it has been inlined."""
+_LEFT_OUT = (KEEPER, "__cxa_pure_virtual", "__cxa_deleted_virtual", _FENCE)
+"""Clang's wrapper of HIP's headers adds the second and third to every file."""
 
 _NODE = re.compile(r"(?m)^(!\d+) = (.*)\n")
 _ATTACHED = re.compile(r",? !dbg (!\d+)")
@@ -32,6 +34,7 @@ def condensed(text: str, path: str, mangled: bool) -> str:
     types = set(re.findall(r"(?m)^%[-\w.$]+", code))
     symbols = {} if mangled else _source_names(code, nodes)
     code = _FUNCTION.sub(lambda function: _function(function[0], nodes, types), code)
+    code = re.sub(r"(?m)^@llvm\.compiler\.used =.*", lambda used: used[0].replace(f"@{_FENCE}", "null"), code)
     code = _renamed(_ATTACHED.sub("", code), symbols)
     return code + "".join(nodes.needed_by(code))
 
