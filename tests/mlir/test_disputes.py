@@ -1,4 +1,4 @@
-"""Points on which MLIR's documents and tools disagree, and SPIR-V's execution modes."""
+"""Points on which MLIR's documents and tools disagree, and what a conversion may lose of float modes and barriers."""
 
 import pytest
 
@@ -116,3 +116,16 @@ def test_a_mode_belongs_to_its_entry_point():
     text = f"spirv.module Logical GLSL450 {{\n{body}\n}}"
     (result,) = results("check", "-", "--lanes", "2", stdin=text)
     assert result["verdict"] == "unsupported" and "DenormPreserve" in result["reason"]
+
+
+FENCED = 'llvm.fence syncscope("workgroup") release\nrocdl.s.barrier\nllvm.fence syncscope("workgroup") acquire'
+
+
+@pytest.mark.parametrize("source", ["gpu.barrier", "rocdl.barrier"])
+@pytest.mark.parametrize(("target", "verdict"), [("rocdl.s.barrier", "refuted"), (FENCED, "proved")])
+def test_a_bare_barrier_needs_its_fences(tmp_path, source, target, verdict):
+    bodies = (
+        f"memref.store %x, %p[] : memref<i32>\n{barrier}\n%r = memref.load %q[] : memref<i32>\nreturn %r : i32"
+        for barrier in (source, target)
+    )
+    assert readings(tmp_path, "(%p: memref<i32>, %q: memref<i32>, %x: i32) -> i32", *bodies) == (verdict, {})

@@ -97,7 +97,12 @@ def _position(op: Site) -> Value:
     return scalars.with_result_attributes(op, op.resized(value))
 
 
-rocdl.op("barrier s.barrier", "->", "{}")(gpu.barrier)
+rocdl.op("barrier", "->", "{}")(gpu.barrier)
+
+
+@rocdl.op("s.barrier", "->", "{}")
+def _bare_barrier(op: Site) -> None:
+    barriers.workgroup(op.b)
 
 
 @rocdl.op("s.barrier.signal s.barrier.wait", "->", "id = #id {}")

@@ -98,7 +98,13 @@ def _plain(op: Site) -> Value:
 
 @gpu.op("barrier", "->", "{}")
 def barrier(op: Site) -> None:
+    """It orders all memory. Beside AMDGPU's bare barrier it is spelled as ROCDLOps.td translates `rocdl.barrier`."""
+    fenced = op.side.target.explicit_fences
+    if fenced:
+        barriers.fence(op.b, "release", "workgroup", lock_step=True)
     barriers.workgroup(op.b)
+    if fenced:
+        barriers.fence(op.b, "acquire", "workgroup", lock_step=True)
 
 
 @gpu.op("all_reduce", "N -> N", "(? #op ?) % (? uniform +uniform ?) region {} : function", regions=1)
