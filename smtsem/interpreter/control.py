@@ -51,6 +51,8 @@ class Control:
         self.enclosing: int | None = None
         self.frame = self.outermost = Frame(function, self.entry)
         self.trail: list[int] = []
+        self.must_finish = False
+        """Some loop that is running must finish, so it is UB for one inside it to hang."""
         self.library: n.Call | None = None
         """The user's call of the library operation that is running, if one is."""
         self.news = 0
@@ -186,16 +188,18 @@ class Control:
         frame, run = self.frame, self.run
         cycle = Cycle(frame.function, loop, run.memory)
         self.trail.append(0)
+        outer, self.must_finish = self.must_finish, self.must_finish or loop.must_finish
         while mask := frame.waiting.get(loop.header.label):
             self.mask, iteration = mask, self.trail[-1]
             if iteration and cycle.repeats(iteration, mask, frame.env, self.news, len(run.observations)):
-                if loop.must_finish and cycle.observations == len(run.observations):
+                if self.must_finish and cycle.observations == len(run.observations):
                     raise self.stop("ub", "a loop that must make progress runs for ever", loop.header.end)
                 raise self.stop("hang", "the loop runs for ever", loop.header.end)
             if run.work > self.fuel:
                 raise self.stop("cutoff", f"the loop is still running after {iteration} iterations", loop.header.end)
             self._region(loop.body)
             self.trail[-1] += 1
+        self.must_finish = outer
         self.trail.pop()
 
     def _follow(self, edge: n.Edge, mask: int) -> None:

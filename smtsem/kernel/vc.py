@@ -111,13 +111,17 @@ class Sides:
 
     def adds_no_race(self) -> Obligation:
         """Unlike the others, this has to hold for every run of the source that a plan has."""
-        g, source, target = self.context.g, self.source, self.target
-        if not target.log:
+        g = self.context.g
+        if (added := self.added_race()) is g.false:
             return Obligation(Claim.NO_RACE, g.false)
+        return Obligation(Claim.NO_RACE, g.and_(self.assumptions, self.source.alive, self.target.alive, added))
+
+    def added_race(self) -> Term:
+        if not self.target.log:
+            return self.context.g.false
         from smtsem.kernel.symbolic import races
 
-        added = races.added(self.context, source.log, target.log)
-        return Obligation(Claim.NO_RACE, g.and_(self.assumptions, source.alive, target.alive, added))
+        return races.added(self.context, self.source.log, self.target.log)
 
     def modelled(self) -> Obligation:
         return Obligation(Claim.MODELLED, self.unfinished("declined"))

@@ -152,6 +152,7 @@ class Solving:
         # Keep what the interpreter asks for, and not the unknowns that an encoding made up.
         inputs = input_names(problem)
         per_lane = {*inputs, *[choice.name for choice in self.choices]}
+        per_lane |= {name for name in tables if name.startswith(names.choice("precondition", []))}
         world = World(
             size, {name: table for name, table in tables.items() if name in per_lane or names.is_shared(name)}
         )

@@ -16,7 +16,7 @@ from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.vc import Claim, Sides
 from smtsem.search.loops import induction
 from smtsem.search.outcome import Options, Outcome
-from tests.kernel.plans import Credulous, Mutator, drafts, start, verdict
+from tests.kernel.plans import EXACT, Credulous, Mutator, drafts, start, verdict
 from tests.search.waterfalls import Waterfall
 from tests.support import llvm, specs
 from tests.support.cli import ROOT
@@ -184,3 +184,23 @@ def test_the_set_bit_lemmas_cannot_be_shown_with_an_inner_loop_cut_short():
     loops = {"source loop 1": SetBits(Alignment(), Shape(spread), left, "cttz")}
     plan = ProofPlan(Unroll(5), loops | {"source loop 1.source loop 2": Unroll(1)})
     assert "does not step through" in verdict(session, plan).why
+
+
+@pytest.mark.parametrize(("index", "excused"), [("%k", True), ("%f", False)])
+def test_an_access_of_the_first_iteration_excuses_nothing_if_it_depends_on_a_choice(index, excused):
+    """The look ahead has witnesses of its own. Their default sends the store to a cell that the run leaves alone."""
+    loop = (
+        "br label %loop | loop: | %i = phi i8 [ 0, %entry ], [ %next, %loop ] | %f = freeze i8 poison | "
+        f"%q = getelementptr i8, ptr %p, i8 {index} | store i8 1, ptr %q | %next = add i8 %i, 1 | "
+        "%again = icmp ult i8 %i, %n | br i1 %again, label %loop, label %exit | exit: | ret void"
+    )
+    cell = "%k" if excused else "0"
+    write_back = f"%r = getelementptr i8, ptr %p, i8 {cell} | %old = load i8, ptr %r | store i8 %old, ptr %r | "
+    header = "void @(ptr inreg noundef dereferenceable(256) %p, i8 inreg noundef %n, i8 inreg noundef %k)"
+    text = llvm.pair(header, f"entry: | {loop}", f"entry: | {write_back}{loop}")
+    (rewrite,) = llvm.reader.read(llvm.source(text), llvm.Settings())
+    session = start(rewrite.build(1))
+    plan = induction.propose(Credulous(session, set(Claim) - {Claim.NO_RACE}))
+    obligations = check(session.problem, plan, session.solver).obligations
+    failed = {each.claim for each in obligations if not session.solver.refutes(each, EXACT)}
+    assert failed == (set() if excused else {Claim.NO_RACE})

@@ -166,8 +166,8 @@ def havoc_variables(x: Executor, name: str, entry: Env, shape: Shape) -> dict[n.
         for number, (var, first) in enumerate(entry.items()):
             parts = list(first)
             for part in Part:
-                if spread := shape.spread.get((var, part)):
-                    each = spread is not Spread.UNIFORM
+                if (var, part) in shape.spread:
+                    each = shape.spread[var, part] != Spread.UNIFORM
                     label = f"{name} {x.side}{'' if each else ' uniform'} {var.name}#{number} i{var.width}"
                     parts[part] = x.symbol(names.poison_of(label) if part else label, first[part].width, each=each)
             state[var] = Val(*parts)

@@ -22,7 +22,7 @@ from smtsem.kernel.symbolic.paths import Guard, Path
 from smtsem.kernel.symbolic.scalars import Val, not_refined
 from smtsem.kernel.terms.substitute import substitute
 from smtsem.kernel.terms.term import Term
-from smtsem.kernel.vc import Claim, Lemma
+from smtsem.kernel.vc import Claim, Lemma, Sides
 
 
 def partners(x: PlannedExecutor) -> Iterator[TargetLoop]:
@@ -63,6 +63,7 @@ def follow(x: PlannedExecutor, entered: Entered, plan: LockStep) -> None:
     if plan.ranking is not None or product.must_terminate:
         x.require(product.terminates(it, plan.ranking))
     x.require(product.same_observations(it, ranked=plan.ranking is not None))
+    x.require(product.adds_no_race(it, ranked=plan.ranking is not None))
     product.leave(it, invariants, ranked=plan.ranking is not None)
 
 
@@ -81,7 +82,7 @@ class Product:
         self.shape = theirs.shape._replace(spread={})
         self.first = theirs.first
         """What the state symbols of both loops stand for in the first iteration."""
-        self.must_terminate = theirs.cycle.loop.must_finish and not entered.cycle.loop.must_finish
+        self.must_terminate = partner.must_finish and not x.must_finish
         """Hanging is UB in the target alone."""
         x.behaviour.alive = g.and_(x.behaviour.alive, theirs.before.alive)
 
@@ -166,6 +167,13 @@ class Product:
             return Lemma(Claim.SAME_OBSERVATIONS, g.false)
         differ = observations.events_differ(g, it.after.events, self.theirs.after.events, stepwise=False)
         return self._lemma(Claim.SAME_OBSERVATIONS, it, g.and_(g.or_(*lanes), differ))
+
+    def adds_no_race(self, it: Iteration, *, ranked: bool) -> Lemma:
+        """Other waves see the accesses of a run that hangs, and what the source would do later excuses none of them."""
+        if not self._may_hang(it, ranked=ranked):
+            return Lemma(Claim.NO_RACE, self.g.false)
+        added = Sides(self.x.context, it.after, self.theirs.after).added_race()
+        return self._lemma(Claim.NO_RACE, it, self.g.and_(self.g.any(it.continuing(self.g)), added))
 
     def leave(self, it: Iteration, invariants: Sequence[Term], *, ranked: bool) -> None:
         """The loops end together or not at all."""

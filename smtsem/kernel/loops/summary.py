@@ -29,6 +29,8 @@ class TargetLoop(NamedTuple):
     """What holds if the loop has ended."""
     terminates: bool
     """It has been shown to end already."""
+    must_finish: bool
+    """It, or a loop around it, has UB if it hangs."""
 
 
 def follow(x: PlannedExecutor, entered: Entered, name: str, plan: Summarise) -> None:
@@ -70,7 +72,7 @@ def finish(x: PlannedExecutor, entered: Entered, it: Iteration, plan: Summarise)
         # What is known behind the loop must not say anything about a run that hangs or stops inside it.
         ended = g.and_(x.symbol(f"{it.name} ends", 1, each=False), ended)
         x.behaviour.alive = g.and_(x.behaviour.alive, ended)
-        x.behaviour.summaries.append(TargetLoop(it, x.scope, ended, isinstance(ranking, Worklist)))
+        x.behaviour.summaries.append(TargetLoop(it, x.scope, ended, isinstance(ranking, Worklist), x.must_finish))
         return
     _check_stands_alone(x, it)
     # A source that must finish and does not has UB.

@@ -104,7 +104,7 @@ class Context:
         wave = g.and_(g.any(self.entry), *sized)
         if precondition is None:
             return wave
-        run = Executor(self, "source", Unroll(PRECONDITION_ITERATIONS)).run(precondition)
+        run = Executor(self, "precondition", Unroll(PRECONDITION_ITERATIONS)).run(precondition)
         return g.and_(wave, *run.facts, g.not_(g.any(g.or_(*run.ub))))
 
     def is_world(self, name: str) -> bool:

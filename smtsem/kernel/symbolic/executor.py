@@ -23,7 +23,7 @@ from smtsem.records import dataclass
 RETURNED = -1
 """The label at which lanes wait once they have returned."""
 
-Side = Literal["source", "target"]
+Side = Literal["source", "target", "precondition"]
 
 
 @dataclass(slots=True)
@@ -67,6 +67,8 @@ class Executor:
         """How many folds are open, each with a lane variable of its own."""
         self.scope = ""
         """The innermost summarised loop."""
+        self.must_finish = False
+        """Some loop that is running must finish, in this function or a caller. So must each loop inside that one."""
 
     def choose(self, site: ChoiceSite) -> Term:
         return self.symbol(site.name, site.kind.width, each=site.kind.each)
@@ -125,7 +127,11 @@ class Executor:
         for node in nodes:
             if isinstance(node, n.Loop):
                 if node.header.label in frame.pending:
-                    self.loop(frame, node)
+                    outer, self.must_finish = self.must_finish, self.must_finish or node.must_finish
+                    try:
+                        self.loop(frame, node)
+                    finally:
+                        self.must_finish = outer
             elif (path := self.take(frame, node.label)) is not None:
                 self.block(frame, node, path)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from smtsem.ir import names
+from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.memory import PRIVATE
@@ -55,10 +55,7 @@ def execute(x: Executor, instr: n.Instr) -> None:
         case n.Fold():
             env[instr.dest] = _fold(x, instr)
         case n.Whole():
-            outer = x.mask, x.enclosing, x.reached
-            x.mask, x.enclosing, x.reached = g.true, x.mask, g.any(x.where(g.true))
-            x.execute(instr.body)
-            x.mask, x.enclosing, x.reached = outer
+            _whole(x, instr)
         case n.Assume():
             x.undefined_if(g.not_(holds(g, x.get(instr.cond))))
         case n.Require():
@@ -94,6 +91,23 @@ def execute(x: Executor, instr: n.Instr) -> None:
             env[instr.dest] = _update(x, instr)
         case _:
             raise TypeError(f"not an instruction: {instr}")
+
+
+def _whole(x: Executor, instr: n.Whole) -> None:
+    """A constant mask lets the sides share what they compute. But what is observed, stored or may hang needs the mask
+    to be empty where no lane has come here.
+    """
+    g, outer = x.g, (x.mask, x.enclosing, x.reached)
+    x.enclosing, x.reached = x.mask, g.any(x.where(g.true))
+    x.mask = x.reached if any(map(_acts_under_its_mask, flow.walk(instr.body))) else g.true
+    x.execute(instr.body)
+    x.mask, x.enclosing, x.reached = outer
+
+
+def _acts_under_its_mask(instr: n.Instr) -> bool:
+    if isinstance(instr, n.Call):
+        return any(flow.loops(instr.function.body))
+    return isinstance(instr, n.Observe | n.Store | n.Update)
 
 
 def _named_mask(x: Executor, instr: n.InMask) -> Term:

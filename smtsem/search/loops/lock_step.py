@@ -98,8 +98,9 @@ class _Attempt:
         if kept is None or (it := self.it) is None or not proves(product.same_lanes_stay(it)):
             return None
         ranking: Ranking | None = None
-        if product.must_terminate or not proves(product.same_observations(it, ranked=False)):
-            if not proves(product.same_observations(it, ranked=True)):
+        lemmas = product.same_observations, product.adds_no_race
+        if product.must_terminate or not all(proves(lemma(it, ranked=False)) for lemma in lemmas):
+            if not all(proves(lemma(it, ranked=True)) for lemma in lemmas):
                 return None
             guesses = rankings(self.x, self.theirs)
             ranking = next((guess for guess in guesses if proves(product.terminates(it, guess))), None)
