@@ -75,6 +75,11 @@ class TestWithClang:
         files = written(tmp_path, "a.hip", code), written(tmp_path, "b.hip", code.replace("* 2", "<< 1"))
         assert verdicts("compare", *files, "--cflags=-nogpuinc") == {"k": "proved"}
 
+    def test_a_kernel_of_a_header_is_not_said_to_be_passed_over(self, tmp_path):
+        written(tmp_path, "k.h", "kernel void k(global int *x) { *x = 1; }\n")
+        done = smtsem("compare", *[written(tmp_path, name, '#include "k.h"\n') for name in ("a.cl", "b.cl")])
+        assert (done.status, done.err) == (0, "")
+
     def test_the_compiler_s_errors_are_shown(self, tmp_path):
         done = smtsem("verify", written(tmp_path, "bad.cl", "kernel void k() { undeclared = 1; }\n"))
         assert done.status == 2 and "bad.cl:1:19: error: use of undeclared identifier" in done.err
