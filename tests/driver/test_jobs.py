@@ -2,7 +2,6 @@
 
 import os
 import signal
-from dataclasses import dataclass
 from unittest import mock
 
 import pytest
@@ -11,6 +10,7 @@ from smtsem.driver.jobs import Job
 from smtsem.errors import Source, Unsupported
 from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
+from smtsem.records import dataclass
 from smtsem.search.outcome import Options
 from smtsem.workers.executor import Executor, Workers
 from tests.support.samples import RIGHT, WRONG
