@@ -139,9 +139,9 @@ def _unpaired(reading: Reading, after: Source) -> Iterator[PassedOver]:
     """The functions that other files cannot count on, and that are gone or have another type."""
     before = reading.source
     if language(before) == language(after) and not reading.is_port:
-        paired = {rewrite.loc.line for rewrite in reading.rewrites if rewrite.loc.source.name == before.name}
+        paired = {(rewrite.loc.source.name, rewrite.loc.line) for rewrite in reading.rewrites}
         for rewrite in Reading(before, reading.settings, before).rewrites:
-            if rewrite.loc.line not in paired:
+            if (rewrite.loc.source.name, rewrite.loc.line) not in paired:
                 reason = f"{after.name} has no function of that name and type, so only its callers are checked"
                 yield PassedOver(before.name, rewrite.name, reason)
 
