@@ -23,7 +23,7 @@ def headline(problem: Problem, ran: Run) -> str:
     if ran.why != DIVERGENT_BARRIER or not wave or not problem.lanes:
         return f"the fault is in {lane_name(problem, ran.lane)}{place}"
     arrived, missing = members(ran.mask), members(_work_items(ran) & ~ran.mask)
-    return f"{_items(arrived, wave)} reach the barrier{place}, and {_items(missing, wave)} do not"
+    return f"the barrier{place} is reached by {_items(arrived, wave)}, and not by {_items(missing, wave)}"
 
 
 def _work_items(ran: Run) -> int:

@@ -11,8 +11,9 @@ import pytest
 from tests.docs.transcripts import commands, perform, rewrite, transcripts
 from tests.support.cli import ROOT, needs, needs_module
 
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "counterexamples", "alive2", "cli"))]
+PAGES = ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "counterexamples", "alive2", "cli", "verify"))]
 NEEDS = {
+    r"\.cu\b": needs("clang-22", "opt-22", "nvcc"),
     r"smtsem (opt|hunt) (?!.*(mlir|rocdl))": needs("opt-22"),
     r"smtsem (opt|hunt) .*(mlir|rocdl)": needs("mlir-opt-22"),
     r"smtsem recheck|--cross-check": needs_module("bitwuzla"),

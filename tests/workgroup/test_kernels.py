@@ -131,3 +131,20 @@ def test_mlir_gets_the_same_verdict(before, after, verdict, decide, tmp_path):
     imported = subprocess.check_output(["mlir-translate-22", "--import-llvm", tmp_path / "kernel.ll"])
     (tmp_path / "kernel.mlir").write_bytes(imported)
     assert [found["verdict"] for found in results("check", tmp_path / "kernel.mlir", "--block", 64)] == [verdict]
+
+
+def test_a_port_to_another_wave_size(tmp_path):
+    wave = (
+        "%me = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)\n%id = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %me)\n"
+    )
+    file = tmp_path / "port.ll"
+    for body, verdict in ((DIRECT, "proved"), (wave + "store i32 %id, ptr addrspace(1) %out\n", "refuted")):
+        file.write_text(AMDGPU + kernel("kernel", body).replace(' "target-cpu"="gfx1100"', ""))
+        found = results("compare", file, file, "--chip", "gfx1100,gfx942", "--block", 64, "--brief")
+        assert [result["verdict"] for result in found] == [verdict]
+
+
+def test_verify_checks_each_side_of_a_transform():
+    spec = "transform t(x: i32) { lanes 32; source { return readfirstlane(x) } target { return x[lane ^ 1] } }"
+    found = results("verify", "-", "--brief", stdin=spec.replace(";", "\n"))
+    assert {result["name"]: result["verdict"] for result in found} == {"t.source": "proved", "t.target": "refuted"}

@@ -181,7 +181,9 @@ def count_leading_zeros(g: Graph, _: str, args: tuple[Term, ...], width: int, __
 def equal_parts(g: Graph, a: Term, b: Term) -> Term | None:
     """`a == b` part by part, if `b` is a constant or is laid out like the concatenation `a`."""
     if b.op != "const" and (b.op != "concat" or [p.width for p in a.args] != [p.width for p in b.args]):
-        return None
+        # Two addresses in one window have the same upper half.
+        is_alike = b.op == "concat" and a.args[-1] is b.args[-1] and a.args[-1].max > 0
+        return g.eq(g.concat(*a.args[:-1]), g.concat(*b.args[:-1])) if is_alike else None
     tests, low = [], 0
     for part in a.args:
         tests.append(g.eq(part, g.extract(b, low, part.width)))

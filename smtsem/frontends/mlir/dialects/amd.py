@@ -109,3 +109,8 @@ def _bare_barrier(op: Site) -> None:
 def _split(op: Site) -> None:
     number = values.constant(ir.I32 if op.name.endswith("signal") else ir.I16, op.integer("id", low=-(1 << 15)))
     barriers.intrinsic(op.b, op.side.library, f"amdgcn.{op.name}", [number])
+
+
+@amdgpu.op("lds_barrier", "->", "{}")
+def _lds_barrier(op: Site) -> None:
+    barriers.for_shared_memory(op.b)

@@ -1,0 +1,53 @@
+"""The kernels of examples/kernels/, from their source."""
+
+from pathlib import Path
+
+import pytest
+
+import smtsem
+from tests.support.cli import ROOT, needs, results
+
+EXAMPLES = ROOT / "examples/kernels"
+pytestmark = needs("clang-22", "opt-22", "nvcc")
+UNDEFINED = "a value from an absent lane or from uninitialised shared memory reaches"
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
+    [
+        ("race", "a data race"),
+        ("barrier", "a barrier that only some"),
+        ("member-mask", "a lane is not in its own member mask"),
+        ("absent-lane", UNDEFINED),
+        ("uninitialised", UNDEFINED),
+        ("bounds", "load out of bounds"),
+        ("assert", "a failed assertion"),
+    ],
+)
+def test_the_buggy_kernel_is_refuted_and_the_fixed_one_proved(name, fault):
+    buggy, fixed = smtsem.verify(EXAMPLES / f"{name}.cu", block=64, timeout=200)["results"]
+    assert (buggy["verdict"], fixed["verdict"]) == ("refuted", "proved")
+    assert buggy["reason"].startswith(fault)
+
+
+def test_a_reduction_of_1024_work_items():
+    found = results("verify", EXAMPLES / "reduction.cu", "--block", 1024, "--only", "*tree", "--timeout", 200)
+    assert [result["verdict"] for result in found] == ["proved"]
+
+
+def test_loops_with_no_bound_and_a_member_that_waits_at_a_barrier():
+    found = results("verify", ROOT / "tests/workgroup/loops.cu", "--block", 256, "--brief", "--timeout", 200)
+    assert {result["name"]: result["verdict"] for result in found} == {
+        "grid_stride": "proved",
+        "short_stride": "refuted",
+        "stuck": "refuted",
+        "votes": "proved",
+    }
+
+
+@pytest.mark.skipif(not Path("/usr/include/hip/hip_runtime.h").exists(), reason="needs HIP's headers")
+@pytest.mark.parametrize(("flags", "verdict"), [("", "refuted"), ("-DFIXED", "proved")])
+def test_a_port_from_32_to_64_lanes(flags, verdict):
+    files = EXAMPLES / "port.cu", EXAMPLES / "port.hip"
+    found = results("compare", *files, "--block", 128, f"--cflags={flags}", "--brief", "--timeout", 200)
+    assert [result["verdict"] for result in found] == [verdict]
