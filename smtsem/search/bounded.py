@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from smtsem.kernel import vc
-from smtsem.kernel.encodings.abstraction import has_hard_arithmetic
 from smtsem.kernel.plan import ProofPlan
 from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.term import Term, subterms
 from smtsem.kernel.vc import Claim, Obligation, Sides
 from smtsem.search.drafting import Draft, draft
+from smtsem.search.features import has_hard_arithmetic, has_loops, live_terms
 from smtsem.search.prover import Prover
 from smtsem.search.session import Session, empty_choice
 from smtsem.search.solving import EFFORTS, Solving
@@ -55,7 +55,7 @@ class Unrolled:
 
     def may_not_suffice(self) -> bool:
         context = self.session.context
-        if not context.has_loops:
+        if not has_loops(context):
             return False
         return draft(context, self.unroll, Heuristic.DEFAULT).sides.stops("cutoff") is not context.g.false
 
@@ -64,7 +64,7 @@ class Unrolled:
         context, first, none = self.session.context, self.first, frozenset[int]()
         run = partial(draft, context, self.unroll)
         # A solver that is stuck on a product would keep the other attempts waiting.
-        if is_easy := not has_hard_arithmetic(subterms(first.sides.source.terms())):
+        if is_easy := not has_hard_arithmetic(subterms(live_terms(first.sides.source))):
             yield first, none
         if uniform := uniform_inputs(self.prover, self.unroll, first.sides.source):
             yield run(sweeper=Sweeper(self.prover), inputs=vc.scalarised_inputs(context, uniform)), uniform

@@ -16,6 +16,7 @@ from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term
 from smtsem.kernel.vc import Sides
+from smtsem.search.features import flip
 from smtsem.search.restrictions import Narrowed, Narrowing
 from smtsem.search.solving import EFFORTS
 
@@ -39,7 +40,7 @@ def _no_choice_matches(context: Context, world: World) -> bool:
     # An open order leaves the result free, which only makes a match easier. Other approximations could hide one.
     if {*sides.source.approximations, *sides.target.approximations} - {ANY_ORDER}:
         return False
-    flips = {choice.name: choice.flip for choice in sides.target.choices}
+    flips = {choice.name: flip(choice) for choice in sides.target.choices}
     encoding = Narrowed(context, fixed(world, sides.forall, flips))
     matches = encoding.g.not_(encoding.term(sides.wrong(), {}))
     return z3_solver.solve(smtlib.write(encoding.g, matches), context.deadline.left(), EFFORTS[1]).status == "unsat"

@@ -14,6 +14,7 @@ from smtsem.kernel.symbolic.context import Deadline, OutOfTime
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.vc import Claim
 from smtsem.search.bounded import Unrolled
+from smtsem.search.features import has_loops
 from smtsem.search.outcome import Options, Outcome
 from smtsem.search.prover import Prover
 from smtsem.search.session import Refuted, Session, at_line
@@ -74,7 +75,7 @@ class _Decision:
         """A source without loops or choices needs no plan if the sides build the same terms."""
         session = self.session
         source = flow.walk(flow.instructions(session.problem.source.body))
-        if session.context.has_loops or any(isinstance(instr, _CHOOSING) for instr in source):
+        if has_loops(session.context) or any(isinstance(instr, _CHOOSING) for instr in source):
             return None
         checked = session.check(ProofPlan(Unroll(1)))
         return _outcome(checked) if isinstance(checked, Proved) else None

@@ -16,6 +16,7 @@ from smtsem.kernel.symbolic.behaviour import Choice
 from smtsem.kernel.symbolic.context import PREFIX_LENGTH
 from smtsem.kernel.terms.term import Term
 from smtsem.records import dataclass
+from smtsem.search.features import flip
 from smtsem.search.outcome import Options
 from smtsem.search.restrictions import Restriction, input_names
 from smtsem.search.tactics import Goal, Portfolio, Query
@@ -161,9 +162,9 @@ class Solving:
             if restriction.period and () not in (table := tables[name]):
                 world.tables[name] = {(lane,): table.get((lane % restriction.period,), 0) for lane in active}
         for choice in self.choices:
-            if choice.flip:
+            if flip(choice):
                 table = world.tables.get(choice.name, {})
-                world.tables[choice.name] = {(lane,): table.get((lane,), 0) ^ choice.flip for lane in active}
+                world.tables[choice.name] = {(lane,): table.get((lane,), 0) ^ flip(choice) for lane in active}
         yield world
         # A model that mentions few lanes says nothing of the other active ones. Let them follow one that it mentions.
         filled = world.copy()

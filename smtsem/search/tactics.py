@@ -12,12 +12,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from smtsem.kernel.discharge import Solver
-from smtsem.kernel.encodings.abstraction import has_hard_arithmetic
 from smtsem.kernel.plan import Encoding, Inapplicable, Tactic
 from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.terms.term import Term, subterms
 from smtsem.kernel.vc import Obligation, Sides
 from smtsem.records import dataclass
+from smtsem.search.features import has_hard_arithmetic, live_terms
 from smtsem.search.restrictions import Restriction
 from smtsem.search.slicing import far_from, is_logic, positional
 
@@ -57,7 +57,7 @@ def changed_terms(sides: Sides, formula: Term) -> frozenset[Term]:
     """The terms that only one side has, or that neither has but `formula` does."""
     if formula is sides.context.g.false:
         return frozenset()
-    ours, theirs = (set(subterms(side.terms())) for side in (sides.source, sides.target))
+    ours, theirs = (set(subterms(live_terms(side))) for side in (sides.source, sides.target))
     return frozenset((ours ^ theirs) | set(subterms([formula])) - ours - theirs)
 
 

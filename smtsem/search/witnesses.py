@@ -6,12 +6,13 @@ from collections.abc import Hashable
 from enum import Enum, auto
 from operator import is_
 
-from smtsem.kernel.symbolic.behaviour import OTHER_OPERAND, Behaviour, Choice, ChoiceKind, ChoiceSite, NanKey
+from smtsem.kernel.symbolic.behaviour import Behaviour, Choice, ChoiceKind, ChoiceSite, NanKey
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.terms import floats
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.substitute import substitute
 from smtsem.kernel.terms.term import Term, subterms
+from smtsem.search.features import OTHER_OPERAND, live_terms
 
 
 class Heuristic(Enum):
@@ -114,7 +115,7 @@ class Witnesses:
 
 
 def _live_choices(target: Behaviour) -> list[Choice]:
-    used = {term.data for term in subterms(target.terms()) if term.op == "apply"}
+    used = {term.data for term in subterms(live_terms(target)) if term.op == "apply"}
     return [choice for choice in target.choices if choice.name in used]
 
 

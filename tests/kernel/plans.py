@@ -24,6 +24,7 @@ from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.term import subterms
 from smtsem.search import sweeping
 from smtsem.search.drafting import draft
+from smtsem.search.features import has_loops
 from smtsem.search.loops import induction
 from smtsem.search.outcome import Options
 from smtsem.search.prover import Prover
@@ -52,12 +53,12 @@ class Credulous(Prover):
 def drafts(session, doubted):
     """Plans that a credulous search takes for proofs."""
     context, prover, unroll = session.context, Credulous(session, doubted), Unroll(2)
-    if context.has_loops and (plan := induction.propose(prover)):
+    if has_loops(context) and (plan := induction.propose(prover)):
         yield plan
     with mock.patch.object(sweeping, "SMALL", 0):
         merged = draft(context, unroll, sweeper=sweeping.Sweeper(prover, refine=True))
     yield ProofPlan(unroll, sources=(merged.source,))
-    if merged.sides.source.choices and not context.has_loops:
+    if merged.sides.source.choices and not has_loops(context):
         yield ProofPlan(unroll, sources=tuple(draft(context, unroll, each).source for each in Heuristic))
         yield ProofPlan(unroll, sources=())
 

@@ -14,6 +14,7 @@ from smtsem.kernel.symbolic.context import deep_recursion
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.vc import Claim, Sides
+from smtsem.search.features import has_loops
 from smtsem.search.loops import induction
 from smtsem.search.outcome import Options, Outcome
 from tests.kernel.plans import EXACT, Credulous, Mutator, drafts, start, verdict
@@ -67,7 +68,7 @@ def _deep():
 @pytest.mark.parametrize("name", [*WRONG, *WATERFALLS])
 def test_no_wrong_or_mutated_plan_is_a_proof(name):
     session, rng = start(small(WRONG[name]) if name in WRONG else WATERFALLS[name].build(3)), random.Random(name)
-    plans = [*drafts(session, ()), *(drafts(session, GUESSES) if session.context.has_loops else ())]
+    plans = [*drafts(session, ()), *(drafts(session, GUESSES) if has_loops(session.context) else ())]
     for plan in plans:
         assert isinstance(verdict(session, plan), Open)
         mutator = Mutator(session, plan, rng)

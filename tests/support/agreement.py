@@ -8,6 +8,7 @@ from smtsem.kernel.symbolic.context import Context, Deadline, deep_recursion
 from smtsem.kernel.symbolic.executor import Executor
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.search.confirm import fixed
+from smtsem.search.features import flip
 from smtsem.search.restrictions import Narrowed
 
 
@@ -25,7 +26,7 @@ def assert_executors_agree(problem, world):
     g = context.g
     with deep_recursion():
         symbolic = Executor(context, "target", Unroll(world.lanes + 8)).run(problem.target)
-        flips = {choice.name: choice.flip for choice in symbolic.choices}
+        flips = {choice.name: flip(choice) for choice in symbolic.choices}
         encoding = Narrowed(context, fixed(world.copy(), frozenset(), flips))
         out = encoding.g
 

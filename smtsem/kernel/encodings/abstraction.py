@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import reduce
 
 from smtsem.kernel.terms.floats import COMMUTATIVE, chosen_nan, chosen_number, is_nan, signs_apart
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.term import Term
 
-_NONLINEAR = frozenset({"mul", "udiv", "urem", "sdiv", "srem", "float"})
+NONLINEAR = frozenset({"mul", "udiv", "urem", "sdiv", "srem", "float"})
 _REDUCTIONS = frozenset({"add", "mul", "umin", "umax", "smin", "smax"})
 _LONG = 12
 """An associative operator with more operands than this is treated as an unknown constant."""
 
 
-def _is_long_reduction(term: Term) -> bool:
+def is_long_reduction(term: Term) -> bool:
     return len(term.args) > _LONG and term.width > 1 and term.op in _REDUCTIONS
-
-
-def has_hard_arithmetic(terms: Iterable[Term]) -> bool:
-    return any(term.op in _NONLINEAR or _is_long_reduction(term) for term in terms)
 
 
 def abstract(g: Graph, formula: Term) -> Term:
@@ -36,7 +31,7 @@ def abstract(g: Graph, formula: Term) -> Term:
         return done[term]
 
     def replacement(term: Term) -> Term:
-        if _is_long_reduction(term):
+        if is_long_reduction(term):
             return g.apply(f"reduction #{term.id}", term.width)
         if term.op == "nan":
             parts = is_nan(g, term.args[0], term.data), chosen_nan(g, term), chosen_number(g, term)
@@ -48,7 +43,7 @@ def abstract(g: Graph, formula: Term) -> Term:
                     done[unsigned] = _uninterpreted(g, unsigned, [visit(arg) for arg in unsigned.args])
                 return visit(whole)
         args = [visit(arg) for arg in term.args]
-        if term.op in _NONLINEAR:
+        if term.op in NONLINEAR:
             return _uninterpreted(g, term, args)
         return g.node(term.op, tuple(args), term.width, term.data)
 

@@ -49,10 +49,6 @@ class Stop(NamedTuple):
     loc: Location | None
 
 
-OTHER_OPERAND = 4
-"""The bit of a NaN's choice that tells the first operand from the second."""
-
-
 @dataclass(frozen=True, slots=True)
 class NanKey:
     """The key of a float operation's choice, which numbers `operands`. If they commute, they may be `swapped`."""
@@ -91,11 +87,6 @@ class Choice(NamedTuple):
     value: Term
     outcome: Term
     scope: str
-
-    @property
-    def flip(self) -> int:
-        """Turns the symbol's value into the one that the concrete interpreter expects."""
-        return OTHER_OPERAND if isinstance(self.key, NanKey) and self.key.swapped else 0
 
 
 @dataclass(slots=True)
@@ -150,12 +141,6 @@ class Behaviour:
         """The values that the side returns, passes to observations and stores."""
         stored = [step.value for step in self.memory.history if isinstance(step, Write)]
         return [*self.returned, *[arg for event in self.events for arg in event.args], *stored]
-
-    def terms(self) -> list[Term]:
-        """All that the side computes and that can matter."""
-        found = [*self.ub, *self.facts, *[stop.cond for stop in self.stops], *[event.mask for event in self.events]]
-        found += [part for step in self.memory.history if isinstance(step, Write) for part in (step.mask, step.address)]
-        return found + [part for value in self.shown() for part in value]
 
     def copy(self) -> Behaviour:
         """One that later execution does not change. What the lists and dictionaries hold is immutable."""

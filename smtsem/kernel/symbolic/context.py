@@ -135,11 +135,6 @@ class Context:
         return list(flow.walk(instr for function in functions for instr in flow.instructions(function.body)))
 
     @cached_property
-    def has_loops(self) -> bool:
-        callees = [instr.function for instr in self.instructions if isinstance(instr, n.Call)]
-        return any(any(flow.loops(function.body)) for function in {self.problem.source, self.problem.target, *callees})
-
-    @cached_property
     def monotone(self) -> bool:
         """Less poison in an operand never adds behaviour. The library's operations are tested for that."""
         library = {i.function for i in self.instructions if isinstance(i, n.Call) and i.function.library}

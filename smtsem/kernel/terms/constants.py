@@ -25,7 +25,7 @@ def _signed_division(width: int, a: int, b: int) -> tuple[int, int]:
 
 
 # From the width of the first argument, the values of the arguments, and the term's data.
-_FOLD: dict[str, Callable[[int, Sequence[int], Any], int]] = {
+ON_VALUES: dict[str, Callable[[int, Sequence[int], Any], int]] = {
     "not": lambda w, v, d: ~v[0],
     "and": lambda w, v, d: reduce(and_, v),
     "or": lambda w, v, d: reduce(or_, v),
@@ -54,21 +54,14 @@ _FOLD: dict[str, Callable[[int, Sequence[int], Any], int]] = {
     "ctlz": lambda w, v, d: w - v[0].bit_length(),
     "cttz": lambda w, v, d: ((v[0] - 1) & ~v[0] & ones(w)).bit_length(),
 }
-FOLDABLE = frozenset({*_FOLD, "concat"})
+FOLDABLE = frozenset({*ON_VALUES, "concat"})
 
 
 def fold(op: str, args: tuple[Term, ...], data: Any) -> int:
     """The value of `op` on constants, before it is wrapped to its width."""
     if op == "concat":
         return _side_by_side(args)
-    return _FOLD[op](args[0].width, [arg.data for arg in args], data)
-
-
-def evaluate(op: str, widths: Sequence[int], values: Sequence[int], data: Any) -> int:
-    """As `fold`, on bare values."""
-    if op == "concat":
-        return sum([value << sum(widths[:place]) for place, value in enumerate(values)])
-    return _FOLD[op](widths[0], values, data)
+    return ON_VALUES[op](args[0].width, [arg.data for arg in args], data)
 
 
 def _side_by_side(args: tuple[Term, ...]) -> int:
