@@ -12,7 +12,7 @@ from smtsem.interpreter.world import Table, World, lane_keys
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Problem
-from smtsem.ir.types import Float, Int, Pointer, Scalar, leaves
+from smtsem.ir.types import F32, Float, Int, Pointer, Scalar, leaves
 
 _MASKS = ("full", "full", "half", "sparse", "prefix", "all but one", "one", "two", "two")
 _SHAPES = ("uniform", "uniform", "uniform", "few", "few", "each", "each", "each", "ramp", "spike", "runs")
@@ -28,6 +28,8 @@ class _Style(NamedTuple):
     poison: bool = False
     unknowns: bool = False
     """Whether shared unknowns and choices may be other than 0."""
+    float_memory: bool = False
+    """Whether words of memory are drawn as floats. A small integer would be a denormal."""
 
 
 _OPENING = (
@@ -47,6 +49,8 @@ _OPENING = (
 def worlds(problem: Problem, lanes: int, seed: int = 0) -> Iterator[World]:
     """Endless. The first is the most benign: every lane active, small uniform values and no poison."""
     constants = _constants(problem)
+    instrs = flow.walk(flow.instructions(problem.source.body))
+    has_floats = any(isinstance(instr, n.FloatOp) and instr.format == F32 for instr in instrs)
     for index in itertools.count():
         random = Random(seed << 32 | index)
         if index < len(_OPENING):
@@ -54,6 +58,7 @@ def worlds(problem: Problem, lanes: int, seed: int = 0) -> Iterator[World]:
         else:
             shape, pool = (random.choice(kinds) if random.random() < 0.3 else "" for kinds in (_SHAPES, _POOLS))
             style = _Style(random.choice(_MASKS), shape, pool, random.random() < 0.3, random.random() < 0.6)
+        style = style._replace(float_memory=has_floats and index % 4 == 1)
         yield _Sampler(problem, lanes, constants, style, random).world
 
 
@@ -186,7 +191,8 @@ class _Sampler:
             return 0
         if not is_data and " choice " in name and (width <= 4 or random.random() < 0.7):
             return random.getrandbits(width) if width <= 4 else random.choice(self._active)
-        return self._draw(Int(width), self._pools[name])
+        is_float = style.float_memory and name == names.MEMORY and width == 32
+        return self._draw(F32 if is_float else Int(width), self._pools[name])
 
 
 def _number(leaf: Scalar, value: int) -> int:

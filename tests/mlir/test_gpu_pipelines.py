@@ -1,4 +1,6 @@
-"""The passes that come before a GPU conversion: affine, views, transfers, warp distribution and outlining."""
+"""The passes before a GPU conversion: affine, views, transfers, warp distribution and outlining; and
+the conversions of workgroup memory, bindings and OpenCL's built-ins.
+"""
 
 import runpy
 
@@ -9,6 +11,8 @@ from tests.support.cli import ROOT
 from tests.support.mlir import PROGRAMS, TOOL, mlir_opt, needs_tool, pair, rewrites, verdicts
 
 DISTRIBUTE = "--test-vector-warp-distribute=hoist-uniform distribute-transfer-write propagate-distribution"
+TO_SCF_IF = "--test-vector-warp-distribute=rewrite-warp-ops-to-scf-if"
+TO_OPENCL = "--pass-pipeline=builtin.module(gpu.module(convert-gpu-to-llvm-spv))"
 TO_LLVM = ["--convert-vector-to-llvm", "--expand-strided-metadata", "--lower-affine", "--finalize-memref-to-llvm"]
 
 
@@ -23,6 +27,11 @@ TO_LLVM = ["--convert-vector-to-llvm", "--expand-strided-metadata", "--lower-aff
         ("transfers", ["--convert-vector-to-scf=full-unroll"], "transposed", "<add>", "<xor>"),
         ("warps", [DISTRIBUTE], "sum", "arith.constant 16 : i32", "arith.constant 15 : i32"),
         ("launch", ["--gpu-kernel-outlining"], "host", "arith.addi", "arith.subi"),
+        ("warps", [TO_SCF_IF], "sum", "arith.cmpi eq", "arith.cmpi ne"),
+        ("workgroup", ["--convert-gpu-to-nvvm"], "reverse", "constant(63 :", "constant(62 :"),
+        ("workgroup", ["--convert-gpu-to-rocdl=chipset=gfx942"], "reverse", "constant(63 :", "constant(62 :"),
+        ("opencl", [TO_OPENCL], "neighbours", "_Z12get_group_idj", "_Z14get_num_groupsj"),
+        ("bound", ["--convert-gpu-to-spirv", "--spirv-lower-abi-attrs"], "k", "bind(0, 1)", "bind(0, 2)"),
     ],
 )
 def test_a_pass_is_proved_and_a_change_to_its_output_is_refuted(program, flags, function, old, new):
@@ -31,6 +40,17 @@ def test_a_pass_is_proved_and_a_change_to_its_output_is_refuted(program, flags, 
     assert set(verdicts(before, after).values()) == {"proved"}
     assert old in after
     assert verdicts(before, after.replace(old, new), only=function) == {function: "refuted"}
+
+
+@needs_tool
+def test_an_argument_keeps_its_binding():
+    before = mlir_opt((PROGRAMS / "bound.mlir").read_text(), "--convert-gpu-to-spirv")
+    after = mlir_opt(before, "--spirv-lower-abi-attrs")
+    assert set(verdicts(before, after).values()) == {"proved"}
+    assert "refuted" in verdicts(after, after.replace("bind(0, 0)", "bind(1, 0)")).values()
+    assert set(verdicts(after, after.replace("k_arg_0", "renamed")).values()) == {"proved"}
+    with pytest.raises(Unsupported, match="binding of an argument"):
+        verdicts(before, before.replace("abi<(0, 0)>", "abi<(0, 3)>"))
 
 
 @needs_tool

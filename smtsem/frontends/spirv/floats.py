@@ -40,10 +40,16 @@ def _floats(site: Site, args: Sequence[n.Value], count: int) -> Sequence[n.Value
     return args
 
 
+def _flushed(site: Site, x: n.Value) -> n.Value:
+    if f"DenormPreserve {x.scalar.width}" in site.side.shader.guarantees:
+        return x
+    return values.aggregate(x.type, (site.side.library.call(site.b, "spirv.denormal", [each]) for each in x.members))
+
+
 def _operate(site: Site, op: str, *args: n.Value) -> n.Value:
     b, side = site.b, site.side
     side.library.rely_on(IEEE)
-    exact = values.floating(b, op, *args)
+    exact = _flushed(site, values.floating(b, op, *(_flushed(site, arg) for arg in args)))
     flags = [*(_REWRITES if site.decoration("NoContraction") is None else ()), *(["afn"] if op == "fdiv" else [])]
     matters: n.Operand = n.TRUE
     if flags and side.is_source and op != "fdiv":

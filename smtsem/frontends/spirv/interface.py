@@ -15,6 +15,7 @@ from smtsem.frontends.spirv.assembly import Instruction
 from smtsem.frontends.spirv.shader import Binding, Shader, Variable
 from smtsem.ir import types as ir
 from smtsem.ir.problem import Input
+from smtsem.lowering.launch import AXES
 from smtsem.lowering.memory.origins import NOALIAS
 
 BUFFER_SPACE = 1
@@ -37,6 +38,10 @@ class Interface:
         self.pushed: dict[int, tuple[Key, int]] = {}
         """For each byte of the push constants, the input that holds it and its place there."""
         self._compare_modes()
+        sizes = zip(source.size if source.entry_point else (), AXES, strict=False)
+        numbers = {source.module.number(size, "SpecId"): axis for size, axis in sizes if isinstance(size, str)}
+        self.axes = {number: axis for number, axis in numbers.items() if number is not None}
+        """The specialisation constants that are sizes of the source's workgroup. The launch gives their values."""
         self._add_parameters()
         for shader in (source, target):
             self._add_buffers(shader)
@@ -102,8 +107,9 @@ class Interface:
         for number, constant in shader.specialisable.items():
             key, name = Key("spec", number), shader.module.name(constant.result) or f"constant_id{number}"
             type_ = t.value_type(shader.types.of(constant.at_least(1)[0], constant))
-            self._add(key, name, type_)
-            if self.inputs[key].type != type_:
+            if number not in self.axes:
+                self._add(key, name, type_)
+            if type_ != (ir.I32 if number in self.axes else self.inputs[key].type):
                 raise constant.unsupported(f"with another type for the SpecId {number}")
             if default(self.source.specialisable.get(number, constant), type_) != default(constant, type_):
                 self._add(Key("specialised", number), f"{name}.is_specialised", ir.I1)

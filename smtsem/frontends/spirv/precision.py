@@ -11,14 +11,14 @@ from smtsem.ir.builder import Builder
 from smtsem.lowering.memory.bits import all_of, either, negate, unless_poison
 
 RELAXED = "RelaxedPrecision"
-_PLAIN_BITS, _PLAIN_EXPONENTS = 4, range(-2, 7)
+_PLAIN_EXPONENTS = range(-4, 10)
 
 
 def is_plain(b: Builder, value: n.Value) -> n.Operand:
     """Whether it is +0 or a number of a few bits, such as 2.5. No rearrangement changes arithmetic on those."""
     format_, x = value.type, value.scalar
     assert isinstance(format_, ir.Float)
-    low, bias = format_.fraction - _PLAIN_BITS, (1 << format_.exponent - 1) - 1
+    low, bias = format_.fraction - format_.fraction // 3, (1 << format_.exponent - 1) - 1
     exponent = b.op("trunc", format_.exponent, b.op("lshr", x.width, x, n.Const(x.width, format_.fraction)))
     bounds = bias + _PLAIN_EXPONENTS.start, bias + _PLAIN_EXPONENTS.stop
     is_moderate = values.in_range(b, n.Value(ir.Int(exponent.width), (exponent,)), *bounds).scalar

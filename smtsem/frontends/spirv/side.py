@@ -172,14 +172,11 @@ class Side:
     # The workgroup's size, where it can be specialised
 
     def _fix_sizes(self) -> None:
-        """Under `--block`, a specialisation constant that is a size of the source's workgroup has that value."""
-        source, shape = self.common.interface.source, self.common.dispatch.launch.shape
-        for size, known in zip(source.size if source.entry_point else (), shape, strict=False):
-            key = Key("spec", source.module.number(size, "SpecId") if isinstance(size, str) else None)
-            if known and key in self._inputs and not isinstance(self._inputs[key].scalar, n.Const):
-                fixed = values.constant(self._inputs[key].type, known)
-                self.b.emit(n.Require(self.b.op("eq", 1, self._inputs[key].scalar, fixed.scalar)))
-                self._inputs[key] = fixed
+        dispatch = self.common.dispatch
+        for number, axis in self.common.interface.axes.items():
+            known = dispatch.launch.shape[AXES.index(axis)]
+            size = values.constant(ir.I32, known) if known else dispatch.position(self.b, "size", axis)
+            self._inputs[Key("spec", number)] = size
 
     def _tie_sizes(self) -> None:
         b, shader = self.b, self.shader

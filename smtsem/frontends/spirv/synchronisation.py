@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from smtsem.frontends.spirv import types as t
-from smtsem.frontends.spirv.site import Site, define
+from smtsem.frontends.spirv.site import SCOPES, Site, define
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering import barriers
 from smtsem.lowering.atomics import Atomic
+from smtsem.lowering.memory.origins import SHARED
 
 _ORDERINGS = {0: "monotonic", 0x2: "acquire", 0x4: "release", 0x8: "acq_rel", 0x10: "seq_cst"}
 _BUFFERS, _WORKGROUP, _VOLATILE = 0x40, 0x100, 0x8000
 _NAMED = {_BUFFERS: "buffers", _WORKGROUP: "workgroup memory", 0x2000: "made available", 0x4000: "made visible"}
 _OTHER_MEMORY = 0x80 | 0x200 | 0x400 | 0x800 | 0x1000
 """The storage classes that Vulkan ignores, and those that a shader which is read cannot access, such as images."""
+_NARROWER = {"Workgroup": ("Subgroup", "Invocation"), "Subgroup": ("Invocation",)}
 _UPDATES = {"Exchange": "xchg", "IAdd": "add", "ISub": "sub", "SMin": "min", "UMin": "umin", "SMax": "max"}
 _UPDATES |= {"UMax": "umax", "And": "and", "Or": "or", "Xor": "xor", "FAddEXT": "fadd"}
 _STEPS = {"IIncrement": "add", "IDecrement": "sub"}
@@ -63,22 +65,46 @@ def _memory_barrier(site: Site) -> None:
         barriers.fence(site.b, ordering, _reach(site.scope(scope), bits))
 
 
+def _fenced(site: Site, execution: str) -> int:
+    """The memory that the OpMemoryBarriers just before a control barrier order. GLSL's idiom for buffers needs them.
+
+    Those that say no more than the control barrier then does are taken out.
+    """
+    instrs, bits = site.b.instrs, 0
+    for at in reversed(range(len(instrs))):
+        fence = instrs[at]
+        if not isinstance(fence, n.Observe) or fence.effect.kind != "fence":
+            break
+        scope = next(scope for scope in SCOPES if f'"{scope},' in fence.name)
+        if fence.name.endswith(("acq_rel", "seq_cst")) and scope not in _NARROWER[execution]:
+            named = sum(bit for bit, name in _NAMED.items() if name in fence.name)
+            bits |= named
+            if fence.name.endswith("acq_rel") and _is_implied(execution, scope, named):
+                del instrs[at]
+    return bits
+
+
+def _is_implied(execution: str, scope: str, bits: int) -> bool:
+    """No invocation outside the workgroup can see its memory."""
+    is_plain = not bits & ~(_BUFFERS | _WORKGROUP)
+    return is_plain and (scope == execution or (execution == "Workgroup" and not bits & _BUFFERS))
+
+
 @define("ControlBarrier")
 def _control_barrier(site: Site) -> None:
-    """What it orders beyond the workgroup's memory is a fence of its own, which the other side must have too."""
+    """It orders the memory that its semantics name. What it does for a wider scope than its own is a fence."""
     b, (first, second, semantics) = site.b, site.take(3)
     execution, scope, (ordering, bits) = site.scope(first), site.scope(second), _semantics(site, semantics)
-    orders = ordering in ("acq_rel", "seq_cst") and bits & _WORKGROUP and scope != "Invocation"
-    if not orders or execution not in ("Workgroup", "Subgroup") or (execution, scope) == ("Workgroup", "Subgroup"):
-        raise site.unsupported("other than for a workgroup or a subgroup, with AcquireRelease and WorkgroupMemory")
+    if execution not in _NARROWER or (bits and ordering in ("acquire", "release")):
+        raise site.unsupported("other than for a workgroup or a subgroup, with AcquireRelease")
     site.side.note_lane_operation()
-    if execution == "Subgroup" and not bits & _BUFFERS:
-        raise site.unsupported("for a subgroup, without UniformMemory")
-    if (scope, ordering) != (execution, "acq_rel") or bits & ~_BUFFERS != _WORKGROUP:
-        barriers.fence(b, ordering, _reach(scope, bits))
-    if execution == "Subgroup":
-        barriers.wave(b)
-    else:
-        if bits & _BUFFERS:
-            barriers.fence(b, ordering, _reach(scope, _BUFFERS))
-        barriers.workgroup(b)
+    ordered = _fenced(site, execution)
+    if ordering != "monotonic" and bits:
+        ordered |= 0 if scope in _NARROWER[execution] else bits
+        if ordering != "acq_rel" or not _is_implied(execution, scope, bits):
+            barriers.fence(b, ordering, _reach(scope, bits))
+    regions = (SHARED if ordered & _WORKGROUP else 0) | (~SHARED if ordered & _BUFFERS else 0)
+    if execution == "Workgroup":
+        name = _reach("barrier", ordered & (_BUFFERS | _WORKGROUP))
+        b.emit(n.Observe(name, (), (), True, True, True, n.Effect("barrier")))
+    b.emit(n.Sync("barrier", observed=execution == "Workgroup", regions=regions))

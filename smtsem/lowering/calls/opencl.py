@@ -115,11 +115,15 @@ def _of_sub_group(b: Builder, dispatch: Dispatch, name: str) -> n.Value:
 
 
 def _barrier(b: Builder, flags: n.Operand) -> None:
-    if not isinstance(flags, n.Const) or flags.bits is None:
-        raise Unsupported("OpenCL's barrier with flags that are not a constant")
-    if flags.bits != _LOCAL_FENCE | _GLOBAL_FENCE:
-        barriers.fence(b, "acq_rel", f"workgroup, flags {flags.bits}")
-    barriers.workgroup(b)
+    if flags == n.Const(32, _LOCAL_FENCE | _GLOBAL_FENCE):
+        barriers.workgroup(b)
+    elif flags in (n.Const(32, _LOCAL_FENCE), n.Const(32, _GLOBAL_FENCE)):
+        only = "local" if flags == n.Const(32, _LOCAL_FENCE) else "global"
+        barriers.fence(b, "release", "workgroup", lock_step=True, only=only)
+        barriers.workgroup(b)
+        barriers.fence(b, "acquire", "workgroup", lock_step=True, only=only)
+    else:
+        raise Unsupported("OpenCL's barrier with other flags than CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE")
 
 
 def _sub_group(b: Builder, dispatch: Dispatch, function: BuiltIn, args: Sequence[n.Value], result: ir.Type) -> n.Value:

@@ -1,0 +1,107 @@
+"""The example shaders, straight from glslang."""
+
+import pytest
+
+from smtsem.frontends.spirv.binary import to_text
+from tests.support.cli import results, smtsem
+from tests.support.spirv import SHADERS, assembled, compiled, needs_tools, optimised, verdict
+
+pytestmark = needs_tools
+
+MUTATIONS = {
+    "block_sum.comp": ("gl_SubgroupInvocationID < gl_NumSubgroups", "gl_SubgroupInvocationID + 1u < gl_NumSubgroups"),
+    "butterfly.comp": ("distance = 1u", "distance = 2u"),
+    "classify.comp": ("points, 4u", "points, 2u"),
+    "compact.comp": ("BallotExclusiveBitCount", "BallotInclusiveBitCount"),
+    "normalise.comp": ("subgroupMax", "subgroupMin"),
+    "quad.comp": ("SwapVertical", "SwapDiagonal"),
+    "quad_max.hlsl": ("QuadReadAcrossY", "QuadReadAcrossX"),
+    "reduce.comp": ("i < count", "i <= count"),
+    "reverse.hlsl": ("63 - index", "index"),
+    "scan.comp": (">= distance", "> distance"),
+    "transpose.comp": ("= tile[at.x][at.y]", "= tile[at.y][at.x]"),
+    "waterfall.comp": ("served == key", "served <= key"),
+    "wave_append.hlsl": ("WaveReadLaneFirst(start)", "start"),
+    "wave_range.hlsl": ("WaveActiveMin", "WaveActiveMax"),
+}
+
+
+def shader(name, old="", new="", *flags):
+    text = (SHADERS / name).read_text()
+    assert old in text
+    return compiled(text.replace(old, new) if old else text, *flags, hlsl=name.endswith(".hlsl"))
+
+
+def saved(folder, binary, name="shader.spv"):
+    (folder / name).write_bytes(binary)
+    return folder / name
+
+
+def test_every_example_has_a_mutation():
+    assert {path.name for path in SHADERS.iterdir()} == set(MUTATIONS)
+
+
+@pytest.mark.parametrize("name", MUTATIONS)
+def test_spirv_opt_is_proved_and_a_mutation_is_refuted(name):
+    before = shader(name)
+    assert verdict(before, optimised(before), lanes=32) == "proved"
+    assert verdict(before, optimised(shader(name, *MUTATIONS[name])), lanes=32) == "refuted"
+
+
+@pytest.mark.parametrize("name", ["classify.comp", "normalise.comp", "wave_append.hlsl"])
+def test_the_disassembly_assembles_to_the_same_module(name):
+    def meaningful(text):
+        return [[word for word in line.split() if word[0] != "%"] for line in text.splitlines()[2:]]
+
+    text = to_text(shader(name, "", "", "-g"), name)
+    assert meaningful(to_text(assembled(text), name)) == meaningful(text)
+
+
+def test_opt_names_the_pass_that_moves_a_ballot_out_of_its_iteration(tmp_path):
+    """Only MaximallyReconvergesKHR forbids that, so without the mode the verdict depends on the reading."""
+    path = saved(tmp_path, shader("waterfall.comp", "table[served]", "subgroupBallot(true).x"))
+    command = ["opt", path, "--passes=-O", "--lanes", 8, "--brief"]
+    assert [result["verdict"] for result in results(*command)] == ["unknown"]
+    finished = smtsem(*command, "--variant", "spirv.loop_exit=maximal")
+    assert finished.status == 1
+    assert "at fault is merge-blocks" in finished.out
+
+
+def test_the_execution_mode_settles_reconvergence():
+    before = shader("waterfall.comp", "table[served]", "subgroupBallot(true).x")
+    mode = "OpExecutionMode %main MaximallyReconvergesKHR\nOpExecutionMode %main"
+    old, new = (to_text(each, "").replace("OpExecutionMode %main", mode) for each in (before, optimised(before)))
+    assert verdict(old, new) == "refuted"
+    assert verdict(old, before) == "unsupported: the execution mode MaximallyReconvergesKHR in the source alone"
+
+
+def test_opt_takes_assembly_and_pass_names(tmp_path):
+    (tmp_path / "reduce.spvasm").write_text(to_text(shader("reduce.comp"), ""))
+    found = results(
+        "opt", tmp_path, "--passes", "ssa-rewrite,eliminate-dead-code-aggressive", "--each-pass", "--lanes", 8
+    )
+    assert [result["verdict"] for result in found] == ["proved"]
+
+
+@pytest.mark.parametrize("flag", ["-g", "-gVS"])
+def test_a_counterexample_shows_the_lines_of_the_glsl(tmp_path, flag):
+    old = saved(tmp_path, shader("compact.comp", "", "", flag), "old.spv")
+    new = saved(tmp_path, shader("compact.comp", *MUTATIONS["compact.comp"], flag), "new.spv")
+    finished = smtsem("compare", old, new, "--lanes", 8, "--html", tmp_path / "page.html")
+    assert finished.status == 1
+    assert "17 | uint place = start + subgroupBallotInclusiveBitCount" in " ".join(finished.out.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("transpose.comp", "barrier();", ""),
+        ("transpose.comp", "tile[8][9]", "tile[8][7]"),
+        ("reverse.hlsl", "staged[index] =", "if (index > 0) staged[index] ="),
+        ("block_sum.comp", "  barrier();", "if (gl_SubgroupID == 0u) barrier();"),
+        ("scan.comp", "if (gl_SubgroupInvocationID >= distance)", ""),
+    ],
+)
+def test_verify(name, old, new):
+    assert verdict(shader(name), alone=True, lanes=32) == "proved"
+    assert verdict(shader(name, old, new), alone=True, lanes=32) == "refuted"
