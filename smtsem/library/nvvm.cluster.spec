@@ -4,7 +4,8 @@
 
 import "nvvm.warp.spec"
 
-shared cluster_size(axis: i32) -> i32
+# One less than the size. No chip has clusters of more than 16 blocks.
+shared cluster_size(axis: i32) -> i5
 
 op blocks(const dim: x | y | z) -> i32 {
   return match (dim) {
@@ -15,19 +16,20 @@ op blocks(const dim: x | y | z) -> i32 {
 }
 
 op size_along(const dim: x | y | z, const declared: i32) -> i32 {
-  size = declared != 0 ? declared : cluster_size(match (dim) { x => 0; y => 1; z => 2 }) + 1
-  doubt urem(blocks(dim), umax(size, 1)) != 0, "a grid that its clusters do not tile"
-  return umax(size, 1)
+  size = declared != 0 ? declared : zext(cluster_size(match (dim) { x => 0; y => 1; z => 2 }), i32) + 1
+  doubt urem(blocks(dim), size) != 0, "a grid that its clusters do not tile"
+  return size
 }
 
 # The number of blocks along each axis of a cluster.
 op cluster_shape(const X: i32, const Y: i32, const Z: i32, const most: i32) -> (i32, i32, i32) {
-  check_sm(90)
+  check_sm(0)
+  if (umax(X, umax(Y, Z)) > 1024) { unsupported "a cluster of {X} by {Y} by {Z} blocks" }
   nx = size_along(x, X)
   ny = size_along(y, Y)
   nz = size_along(z, Z)
-  count = zext(nx, i64) * zext(ny, i64) * zext(nz, i64)
-  require most == 0 || ule(count, zext(most, i64)) & ule(umax(nx, umax(ny, nz)), most)
+  count = nx * ny * nz
+  require most == 0 || ule(count, most) & ule(umax(nx, umax(ny, nz)), most)
   doubt X == 0 && ugt(count, 8), "a cluster of more than 8 blocks, which not every chip can launch"
   return nx, ny, nz
 }
@@ -130,5 +132,5 @@ op nvvm.read.ptx.sreg.cluster.ctarank(const X: i32 = 0, const Y: i32 = 0, const 
   cx = urem(nvvm.read.ptx.sreg.ctaid.x(), nx)
   cy = urem(nvvm.read.ptx.sreg.ctaid.y(), ny)
   cz = urem(nvvm.read.ptx.sreg.ctaid.z(), nz)
-  return cx + nx * (cy + ny * cz)
+  return umin(cx + nx * (cy + ny * cz), nx * ny * nz - 1)  # The clamp only spares a solver the proof of it.
 }

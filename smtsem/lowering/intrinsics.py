@@ -27,6 +27,7 @@ _NOTHING = values.poison(ir.VOID)
 _SEGMENT_TESTS = {
     **dict.fromkeys(("amdgcn.is.shared", "nvvm.isspacep.shared"), spaces.SHARED_SEGMENT),
     **dict.fromkeys(("amdgcn.is.private", "nvvm.isspacep.local"), spaces.PRIVATE_SEGMENT),
+    **{"nvvm.isspacep.global": spaces.GLOBAL_SEGMENT, "nvvm.isspacep.const": spaces.CONSTANT_SEGMENT},
 }
 _CLUSTER_REGISTERS = ("nvvm.read.ptx.sreg.cluster", "nvvm.read.ptx.sreg.ncluster")
 _BUNDLE_ARITIES = {"noundef": (1,), "nonnull": (1,), "align": (2, 3), "dereferenceable": (2,)}

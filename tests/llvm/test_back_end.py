@@ -39,6 +39,14 @@ def test_the_masks_of_if_and_else():
     assert_verdicts("i32 @(i1 noundef %c)", diamond("br i1 %c", "br i1 %rest", ""), targets, **GFX900)
 
 
+@pytest.mark.parametrize(("passing", "verdict"), [("inreg", "proved"), ("", "refuted")])
+def test_a_branch_without_a_mask_must_be_uniform(passing, verdict):
+    tail = "br i1 %d, label %x, label %y | x: | ret i8 1 | y: | ret i8 2"
+    body = "{}, label %a, label %j | a: | br label %j | j: | {} | " + tail
+    after = body.format(opened("i", "if.i64(i1 %c)"), END.format("%i.off"))
+    assert_verdicts(f"i8 @(i1 %c, i1 {passing} %d)", body.format("br i1 %c", ""), {after: verdict}, **GFX900)
+
+
 def test_the_mask_of_a_loop():
     def loop(phi="", test="br i1 %done", end=""):
         return (

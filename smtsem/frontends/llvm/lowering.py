@@ -13,6 +13,7 @@ from smtsem.frontends.llvm import (
     convergence,
     floats,
     loops,
+    masks,
     operations,
     parameters,
     target,
@@ -28,13 +29,11 @@ from smtsem.ir.problem import Input
 from smtsem.ir.reducible import make_reducible
 from smtsem.lowering.calls.callees import Context
 
-_UNIFORM = frozenset({"!amdgpu.uniform", "!structurizecfg.uniform"})
-"""The back end then branches on a scalar register, or loads through one."""
 _METADATA = (
     attributes.METADATA_ON_VALUES
     | attributes.METADATA_ON_ALIASING
     | attributes.METADATA_ON_ATOMICS
-    | _UNIFORM
+    | masks.UNIFORM
     | {"!llvm.loop", "!fpmath"}
 )
 _ALSO = "also "
@@ -150,7 +149,7 @@ class _Lowering:
             value = floats.restrict(f, next(var for phi, var, _ in self._phis(block.name) if phi is instr), instr.flags)
         elif instr is block.instructions[-1]:
             if instr.operands and instr.opcode != "ret":
-                self._require_uniform(instr, instr.operands[0])
+                masks.check_branch(f, instr)
             self._terminator(block, instr)
             return
         else:
@@ -158,13 +157,7 @@ class _Lowering:
         if instr.name and instr.type != s.TOKEN:
             f.values[instr.name] = value
             b.emit(n.Note(instr.name, value))
-            self._require_uniform(instr, s.Operand("local", instr.type, instr.at, instr.name))
-
-    def _require_uniform(self, instr: s.Instruction, operand: s.Operand) -> None:
-        for kind in sorted(_UNIFORM.intersection(instr.metadata)):
-            for part in self.f.value(operand).visible:
-                agrees = self.f.call("llvm.amdgpu.uniform", n.Value(ir.Int(part.width), (part,)))
-                self.b.assume(agrees.scalar, f"{kind} on a value that differs between lanes")
+            masks.check_metadata(f, instr, value)
 
     def _phis(self, name: str) -> list[tuple[s.Instruction, n.Value, dict[str, s.Operand]]]:
         """The phis of a block, each with its variables and its operand for each predecessor."""

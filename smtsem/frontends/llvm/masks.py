@@ -20,12 +20,51 @@ from smtsem.ir.graph import ControlFlowGraph
 from smtsem.lowering import intrinsic_names, pure
 
 IF, ELSE, BREAK, LOOP, END = intrinsic_names.MASKS
+UNIFORM = frozenset({"!amdgpu.uniform", "!structurizecfg.uniform"})
+"""With this metadata the back end branches on a scalar register, or loads through one."""
+
+
+def check_metadata(f: Frame, instr: s.Instruction, value: n.Value) -> None:
+    for kind in sorted(UNIFORM.intersection(instr.metadata)):
+        for agrees in _agreement(f, value):
+            f.b.assume(agrees, f"{kind} on a value that differs between lanes")
+
+
+def check_branch(f: Frame, branch: s.Instruction) -> None:
+    """Once a function keeps its masks, the whole wave goes one way at each branch that keeps none."""
+    cond = branch.operands[0]
+    if not UNIFORM.isdisjoint(branch.metadata):
+        check_metadata(f, branch, f.value(cond))
+    elif _is_annotated(f.body):
+        made = _definition(f.body, cond)
+        if made and made.opcode == "extractvalue":
+            made = _definition(f.body, made.operands[0])
+        if not made or _stem(made) not in (IF, ELSE, LOOP) or f.body.home[made] is not f.body.home[branch]:
+            for agrees in _agreement(f, f.value(cond)):
+                _require(f, agrees, "lanes part at a branch that has no llvm.amdgcn.if, else or loop")
+
+
+def _agreement(f: Frame, value: n.Value) -> list[n.Operand]:
+    return [f.call("llvm.amdgpu.uniform", n.Value(ir.Int(part.width), (part,))).scalar for part in value.visible]
+
+
+def _require(f: Frame, holds: n.Operand, why: str) -> None:
+    """The hardware has no UB here. It leaves the model, so a source that does so excuses nothing."""
+    if f.side.is_source:
+        f.b.emit(n.Decline(f.b.op("xor", 1, holds, n.TRUE), why))
+    else:
+        f.b.assume(holds, why)
+
+
+@lru_cache(maxsize=16)
+def _is_annotated(body: Body) -> bool:
+    return any(_stem(instr) in intrinsic_names.MASKS for instr in body.instructions)
 
 
 def lower(f: Frame, instr: s.Instruction, name: str, args: list[n.Value]) -> n.Value:
-    b, mask_type = f.b, f.call("amdgcn.wavefrontsize").scalar
-    assert isinstance(mask_type, n.Const) and mask_type.bits
-    mask = ir.Int(mask_type.bits)
+    b, lanes = f.b, f.call("amdgcn.wavefrontsize").scalar
+    assert isinstance(lanes, n.Const) and lanes.bits
+    mask = ir.Int(lanes.bits)
     if [arg.type for arg in args] != {IF: [ir.I1], BREAK: [ir.I1, mask]}.get(name, [mask]):
         if all(arg.type in (ir.I1, ir.I32, ir.I64) for arg in args):
             raise Unsupported(f"llvm.{name} with a mask that is not as wide as the wave")
@@ -58,12 +97,10 @@ def _resume(f: Frame, instr: s.Instruction, opener: s.Instruction, given: n.Valu
         spared = values.constant(given.type, 0)
         if _stem(instr) == END:  # it does no harm to switch on a lane that is on
             spared = f.call("amdgcn.ballot", entered, result=given.type)
-        holds = values.icmp(b, "eq", *(values.integer(b, "or", each, spared) for each in (given, waiting))).scalar
+        on, wanted = (values.integer(b, "or", each, spared) for each in (given, waiting))
+        holds = values.icmp(b, "eq", on, wanted).scalar
         why = f"llvm.{_stem(instr)} switches on other lanes than llvm.{_stem(opener)} has switched off"
-        if f.side.is_source:
-            b.emit(n.Decline(b.op("xor", 1, holds, n.TRUE), why))
-        else:
-            b.assume(holds, why)
+        _require(f, holds, why)
     return values.integer(b, "xor", entered, values.constant(ir.I1, 1))
 
 
@@ -94,9 +131,9 @@ def _partners(body: Body) -> dict[s.Instruction, s.Instruction]:
             raise _misplaced(instr)
         found[closer] = instr
     for instr in body.instructions:
-        if _stem(instr) in (ELSE, END, BREAK) and instr not in found and instr not in found.values():
-            raise _misplaced(instr)
-        if _stem(instr) == ELSE and instr not in found:
+        if (_stem(instr) in (ELSE, END) and instr not in found) or (
+            _stem(instr) == BREAK and instr not in found.values()
+        ):
             raise _misplaced(instr)
     return found
 
@@ -113,6 +150,8 @@ def _branch(body: Body, opener: s.Instruction) -> s.Block:
     if not flag or flag.opcode != "extractvalue" or flag.operands[0].name != opener.name:
         raise _misplaced(opener)
     then, join = body.graph.successors[block][::-1]
+    if join.instructions[0].opcode == "unreachable":  # no lane may wait there
+        return join
     region = ControlFlowGraph(then, lambda node: [] if node is join else body.graph.successors[node])
     is_closed = block not in region and all(
         node.instructions[-1].opcode != "ret" or node is join for node in region.order

@@ -11,6 +11,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 
+_SAME_ADDRESS = ("addrspacecast", "bitcast", "getelementptr")
 _FLAGS = {"__CUDA_FTZ": "nvvm-reflect-ftz"}
 
 
@@ -30,10 +31,14 @@ def lower(f: Frame, instr: s.Instruction) -> n.Value:
 def _key(f: Frame, instr: s.Instruction) -> str:
     if len(instr.operands) == 1:
         pointer, offset = constant_offset(instr.operands[0], f.body, f.layout)
-        while pointer.expression and pointer.expression.opcode == "addrspacecast":
-            pointer = pointer.expression.operands[0]
+        while (made := pointer.expression) and made.opcode in _SAME_ADDRESS and _has_no_offset(made):
+            pointer = made.operands[0]
         variable = f.module.globals.get(pointer.name) if pointer.kind == "global" and not offset else None
         text = f.layout.contents(variable.initializer) if variable and variable.initializer else None
         if text and None not in text:
             return "".join(chr(byte or 0) for byte in text).removesuffix("\0")
     raise Unsupported(f"{instr.callee} of something other than a constant string")
+
+
+def _has_no_offset(expression: s.Instruction) -> bool:
+    return all(index.kind in ("bits", "zero") and not index.bits for index in expression.operands[1:])

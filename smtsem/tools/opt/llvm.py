@@ -14,6 +14,7 @@ from smtsem.frontends.llvm.reader import parse
 from smtsem.frontends.llvm.uses import uses
 from smtsem.lowering.speclang.chips import is_chip, parse_chip
 from smtsem.lowering.target import AMDGPU_TRIPLE, NVPTX_TRIPLE, gpu_named, parse_triple, wave_size_feature
+from smtsem.tools.opt import declarations
 from smtsem.tools.opt.pipeline import Pipeline
 
 MACHINE_FLAGS = ("mtriple", "march", "mcpu", "mattr", "data-layout", "denormal-fp-math", "denormal-fp-math-f32")
@@ -95,6 +96,7 @@ class OptPipeline(Pipeline):
         text = self.source.text
         if any(re.match(rf"--?(?:{'|'.join(MACHINE_FLAGS)})=", flag) for flag in (*self.context, *self.passes)):
             text = _edited(text, _added_attributes(parse(self.source), parse(self.reprinted)))
+        text = declarations.completed(text, parse(self.source), parse(self.reprinted))
         for what in ("triple", "datalayout"):
             if (value := _stated(self.reprinted.text, what)) != _stated(text, what):
                 text = re.sub(_TARGET.format(what), "", text) + f'target {what} = "{value}"\n'
