@@ -1,7 +1,8 @@
-"""Where things lie in memory. Every scalar and vector is aligned to its size, as on the GPU targets."""
+"""Where things lie in memory. Scalars and vectors are aligned to their size, unless a data layout says otherwise."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from smtsem.errors import Location, Unsupported
@@ -45,8 +46,19 @@ def layout(type_: t.Type, target: Target, loc: Location) -> Layout:
         raise Unsupported(f"{t.spell(type_)} in memory", loc)
     if isinstance(type_, t.Vector) and len(type_.shape) > 1:
         raise Unsupported(f"{type_} in memory", loc)
-    size = 1 << ((bits * count + 7) // 8 - 1).bit_length()
-    return Layout(size, size)
+    stored = (bits * count + 7) // 8
+    align = _stated_alignment(type_, bits * count, target.alignments) or 1 << (stored - 1).bit_length()
+    return Layout(_padded(stored, align), align)
+
+
+def _stated_alignment(type_: t.Type, bits: int, stated: Mapping[tuple[str, int], int]) -> int | None:
+    """LangRef, "Data Layout": an integer goes by the next larger one that is listed, or else by the largest."""
+    if isinstance(type_, Pointer):
+        return stated.get(("p", type_.space))
+    if isinstance(type_, Float | t.Vector):
+        return stated.get(("f" if isinstance(type_, Float) else "v", bits))
+    widths = [width for kind, width in stated if kind == "i"]
+    return stated["i", min((width for width in widths if width >= bits), default=max(widths))] if widths else None
 
 
 def leaf_offsets(type_: t.Type, target: Target, loc: Location) -> list[int]:

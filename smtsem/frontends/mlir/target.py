@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from smtsem.errors import Unsupported
@@ -25,6 +25,7 @@ _STRICT_MODES = ("ContractionOff", "DenormPreserve", "SignedZeroInfNanPreserve",
 """The execution modes of SPIR-V that only ask for more of IEEE 754."""
 _MAY_FLUSH = ("spirv.FAdd", "spirv.FSub", "spirv.FMul", "spirv.FConvert")
 _OTHER_FLOAT_MODES = ("Denorm", "RoundingMode", "FloatingPointMode", "FPFastMath")
+_DEFAULT_ALIGNMENTS = "i1:8-i8:8-i16:16-i32:32-i64:32"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Target:
     """Whether a barrier that orders memory is split into fences and a bare barrier, as one side has them."""
     may_flush: tuple[int, ...]
     """The widths at which the target's SPIR-V may flush denormals. At others the source may as well keep its own."""
+    alignments: Mapping[tuple[str, int], int]
+    """In bytes, by the letter and the number of their entry in LLVM's data layout, such as ("i", 64)."""
 
     @property
     def pointer_widths(self) -> dict[int, int]:
@@ -175,6 +178,21 @@ def spirv_environment(function: Symbol) -> str | None:
     return None if is_vulkan == is_opencl else "vulkan" if is_vulkan else "opencl"
 
 
+def _alignments(own: Symbol, other: Symbol, chip: str | None) -> dict[tuple[str, int], int]:
+    """As in the translation to LLVM IR, `llvm.data_layout` goes before `dlti.dl_spec`, and that before the triple."""
+    layout = _machine(own, other, chip).data_layout
+    if not _text([own], "llvm.data_layout"):
+        spec = next(("".join(tag.tokens) for tag in _tagged([own, other], "dlti.dl_spec")), "")
+        if entries := re.findall(r"\b([if][0-9]{1,8})[=,]dense<\[?([0-9]{1,8})", spec):
+            layout = "-".join([_DEFAULT_ALIGNMENTS, *map(":".join, entries)])
+    text = f"{_DEFAULT_ALIGNMENTS}-{layout}" if layout else ""
+    found = re.findall(r"(?:^|-)(?:([ifv])([0-9]{1,8})|(p)[ue]*([0-9]{0,8}):[0-9]+):([0-9]{1,8})", text)
+    stated = {(kind or p, int(bits or space or 0)): max(int(align) // 8, 1) for kind, bits, p, space, align in found}
+    if any(align.bit_count() > 1 for align in stated.values()):
+        raise Unsupported("a data layout with an alignment that is not a power of two", own.op.loc)
+    return stated
+
+
 def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: Int | None) -> Target:
     """`converted_index` is what `index` became in the target's signature, if that shows."""
     both = (target, source)
@@ -195,7 +213,10 @@ def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: 
     widths = (16, 32, 64) if any(op.name in _MAY_FLUSH for op in after) else ()
     may_flush = tuple(width for width in widths if not preserves_denormals(target, width))
     fences = orderings.spells_out_fences([*before, *after])
-    return Target(machine, converted_index or _index(both, spirv), spirv, any_nan, fences, may_flush)
+    alignments, earlier = _alignments(target, source, chip), _alignments(source, target, chip)
+    if any(alignments[entry] != earlier[entry] for entry in alignments.keys() & earlier.keys()):
+        raise Unsupported("a change of data layout", target.op.loc)
+    return Target(machine, converted_index or _index(both, spirv), spirv, any_nan, fences, may_flush, alignments)
 
 
 def _index(functions: Sequence[Symbol], spirv: bool) -> Int:

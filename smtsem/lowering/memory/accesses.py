@@ -50,7 +50,7 @@ def check(b: Builder, spaces: AddressSpaces, pointer: Address, space: int, size:
     b.assume(
         objects.within(b, bounds, pointer.flat, size), f"{access} out of bounds", origins.is_unsized(b, pointer.origin)
     )
-    b.assume(objects.is_aligned(b, pointer.flat, align), f"misaligned {access}")
+    b.assume(objects.is_surely_aligned(b, pointer, align), f"misaligned {access}")
     if writes:
         b.assume(n.FALSE if is_read_only else objects.is_writable(b, pointer), "store to memory that is not writable")
     elif is_read_only:

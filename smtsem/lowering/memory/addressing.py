@@ -74,8 +74,22 @@ def gep(
                 backwards = b.op("slt", 1, offset, n.Const(width, 0))
                 valid += [b.op("eq", 1, backwards, carries), b.op("eq", 1, total, total)]
             bits = moved
+        if wraps:
+            valid.append(negate(b, _wraps_from_alloca(b, pointer, low)))
     flat = low if width == 64 else b.op("concat", 64, low, upper_half(b, pointer.flat))
     return b.op("select", 64, all_of(b, *valid), flat, POISON)
+
+
+def _wraps_from_alloca(b: Builder, pointer: Address, low: n.Operand) -> n.Operand:
+    """An alloca may lie at either end of its address space, so a step that leaves it may wrap."""
+    if (private := objects.is_alloca(b, pointer.origin)) == n.FALSE:
+        return private
+    start, size = objects.alloca_start(b, pointer.base), objects.sized_length(b, pointer.base)
+    offset = b.op("sub", low.width, low, start if low.width == 64 else b.op("trunc", low.width, start))
+    leaves = both(b, private, b.op("ult", 1, size, offset if low.width == 64 else b.op("zext", 64, offset)))
+    wraps = both(b, leaves, shared(b, "a step out of an alloca wraps", 1))
+    doubt(b, unless_poison(b, wraps, wraps), "getelementptr may wrap, depending on the address of an alloca")
+    return wraps
 
 
 def _gep_inbounds(
@@ -162,7 +176,9 @@ def compare(
 
     same = all_of(b, b.op("eq", 1, p.base, q.base), b.op("eq", 1, p.origin, q.origin))
     if predicate in ("eq", "ne") and not flags:
-        settled = either(b, same, all_of(b, inside(p, 1), inside(q, 1)))
+        # Only in address space 0 is an alloca never null. On AMDGPU the first one of a kernel lies at 0.
+        not_null = [negate(b, _is_null(b, *side)) for side in ((p, x), (q, y)) if space not in (0, spaces.generic)]
+        settled = either(b, same, all_of(b, inside(p, 1), inside(q, 1), *not_null))
         apart = unless_poison(b, result, all_of(b, private, negate(b, same)))
         answer = b.op("select", 1, apart, n.Const(1, int(predicate == "ne")), result)
     else:
@@ -173,6 +189,11 @@ def compare(
     unsettled = unless_poison(b, result, all_of(b, private, negate(b, settled)))
     decline(b, unsettled, "a comparison that depends on the address of an alloca")
     return answer
+
+
+def _is_null(b: Builder, pointer: Address, bits: n.Value) -> n.Operand:
+    is_based_on_null = b.op("eq", 1, origins.tag(b, pointer.origin), word(origins.NULL_TAG))
+    return both(b, is_based_on_null, b.op("eq", 1, bits.scalar, n.Const(bits.scalar.width, 0)))
 
 
 def _ordered(

@@ -28,11 +28,14 @@ PLACES = (
     "position of the windows",
     "object's floor",
     "object's ceiling",
+    "variable's excess",
 )
 """The shared unknowns that describe objects. When all are zero, objects are huge and writable, and variables apart."""
 
 FREED = 1 << 7
 """Is set in the base of an alloca whose function has returned."""
+MAY_BE_LARGER = 1 << 6
+"""Is set in the base of a variable whose definition the linker picks, which may be larger than this one (LangRef)."""
 _LOWEST, _HIGHEST = word(1 << 63), word((1 << 63) - 1)
 
 
@@ -67,22 +70,33 @@ def _field(b: Builder, base: n.Operand, low: int, bits: int) -> n.Operand:
     return b.op("and", 64, b.op("lshr", 64, base, word(low)), word((1 << bits) - 1))
 
 
-def sized_start(b: Builder, spaces: AddressSpaces, base: n.Operand, origin: n.Operand) -> n.Operand:
-    """A variable may lie anywhere in its segment. When the unknowns are zero, its number keeps it from the others.
-
-    Nothing may depend on an alloca's address, so that is fixed, and no better aligned than it was asked to be.
-    """
+def alloca_start(b: Builder, base: n.Operand) -> n.Operand:
+    """Nothing may depend on an alloca's address, so that is fixed, and no better aligned than it was asked to be."""
     number, segment, shift = _field(b, base, 16, 16), _field(b, base, 8, 8), _field(b, base, 0, 6)
-    slot, private = b.op("shl", 64, number, word(20)), is_alloca(b, origin)
     window = b.op("or", 64, b.op("shl", 64, segment, word(32)), word(WINDOWS << 40))
-    fixed = b.op("or", 64, b.op("or", 64, window, slot), b.op("shl", 64, word(1), shift))
+    return b.op("or", 64, b.op("or", 64, window, b.op("shl", 64, number, word(20))), b.op("shl", 64, word(1), shift))
+
+
+def sized_start(b: Builder, spaces: AddressSpaces, base: n.Operand, origin: n.Operand) -> n.Operand:
+    """A variable may lie anywhere in its segment. When the unknowns are zero, its number keeps it from the others."""
+    private, fixed = is_alloca(b, origin), alloca_start(b, base)
     if private == n.TRUE:
         return fixed
+    number, segment, shift = _field(b, base, 16, 16), _field(b, base, 8, 8), _field(b, base, 0, 6)
+    slot = b.op("shl", 64, number, word(20))
     anywhere, aligned = shared(b, "address of variable", 64, base), b.op("shl", 64, word(-1), shift)
     offset = b.op("trunc", 32, b.op("and", 64, b.op("xor", 64, anywhere, slot), aligned))
     near = b.op("concat", 64, offset, spaces.window(b, b.op("trunc", 8, segment)))
     far = b.op("and", 64, b.op("xor", 64, anywhere, b.op("shl", 64, number, word(32))), aligned)
     return b.op("select", 64, private, fixed, b.op("select", 64, b.op("eq", 1, segment, word(0)), far, near))
+
+
+def sized_length(b: Builder, base: n.Operand) -> n.Operand:
+    declared, may_be_larger = _field(b, base, 32, 32), has_any(b, base, MAY_BE_LARGER)
+    if may_be_larger == n.FALSE:
+        return declared
+    excess = b.op("zext", 64, shared(b, "variable's excess", 40, base))
+    return b.op("add", 64, declared, b.op("select", 64, may_be_larger, excess, word(0)))
 
 
 def default_start(base: n.Const) -> int:
@@ -143,7 +157,7 @@ def extent(b: Builder, spaces: AddressSpaces, pointer: Address, space: int) -> E
     unsized = origins.is_unsized(b, pointer.origin)
     if unsized == n.TRUE:
         return _unsized_extent(b, spaces, pointer, space)
-    sized = Extent(sized_start(b, spaces, pointer.base, pointer.origin), word(0), _field(b, pointer.base, 32, 32))
+    sized = Extent(sized_start(b, spaces, pointer.base, pointer.origin), word(0), sized_length(b, pointer.base))
     if unsized == n.FALSE:
         return sized
     pairs = zip(_unsized_extent(b, spaces, pointer, space), sized, strict=True)
@@ -169,6 +183,15 @@ def is_writable(b: Builder, pointer: Address) -> n.Operand:
         return variable
     protected = all_of(b, unsized, shared(b, "object is read-only", 1, pointer.base, origins.tag(b, pointer.origin)))
     return all_of(b, variable, negate(b, protected))
+
+
+def is_surely_aligned(b: Builder, pointer: Address, align: int) -> n.Operand:
+    """An alloca may lie at any address that has its alignment, so no offset into it is sure to have more."""
+    aligned, private = is_aligned(b, pointer.flat, align), is_alloca(b, pointer.origin)
+    if align == 1 or private == n.FALSE:
+        return aligned
+    asks_for_more = b.op("ult", 1, _field(b, pointer.base, 0, 6), word(align.bit_length() - 1))
+    return all_of(b, aligned, negate(b, both(b, private, asks_for_more)))
 
 
 def is_aligned(b: Builder, flat: n.Operand, align: int) -> n.Operand:

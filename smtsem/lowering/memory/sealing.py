@@ -26,7 +26,7 @@ class Sealer:
         self._has_allocas = False
         """Whether a function that was sealed earlier, and so may be called, has an alloca."""
         self._stored: list[Transfer] = []
-        """The pointers that this block has stored since its last call or observation."""
+        """The stores of this block since its last call or observation, from the first that stores a pointer."""
         self._unwrapped: dict[n.Operand, n.Operand] = {}
         self.escaped = 0
         """The noalias regions that other code may reach."""
@@ -102,12 +102,13 @@ class Sealer:
 
     def _store(self, b: Builder, store: Transfer) -> None:
         value, bits, is_public = store.value, store.value.scalar, False
+        if self._stored or isinstance(value.type, Pointer):
+            self._stored.append(store)
         if isinstance(value.type, Pointer):
             pointer, space = Address(*value.parts), store.space
             self.leak(b, pointer, True, "an alloca whose address escapes")
             b.emit(escapes.Use(pointer.base, escapes.ANYTHING, certain=False))
             self._spaces.numeric.add(space)
-            self._stored.append(store)
             bits = self._spaces.to_bits(b, pointer.flat, space)
             if is_public := objects.is_alloca(b, store.pointer.origin) != n.TRUE:
                 bits = obligations.stored_bits(b, pointer, bits, self.null(b, space), store.pointer)
@@ -143,9 +144,8 @@ class Sealer:
             if store.pointer == load.pointer and store.value.type == load.value.type:
                 return Address(*store.value.parts)
             mine, theirs = load.pointer, store.pointer
-            both_fixed = isinstance(mine.flat, n.Const) and isinstance(theirs.flat, n.Const)
             shares_a_region = b.op("and", 64, origins.regions(b, mine.origin), theirs.origin) != word(0)
-            if shares_a_region and not (both_fixed and mine.flat != theirs.flat):
+            if shares_a_region and not _are_apart(load, store):
                 break
         return None
 
@@ -183,3 +183,11 @@ class Sealer:
                 freed = b.op("or", 64, returned, word(objects.FREED))
                 b.emit(n.Op(base, "select", (owned, freed, returned)))
         call.dests = tuple(dests)
+
+
+def _are_apart(one: Transfer, other: Transfer) -> bool:
+    """Whether both are at constant addresses, and have no byte in common."""
+    p, q = one.pointer.flat, other.pointer.flat
+    if not isinstance(p, n.Const) or not isinstance(q, n.Const) or p.bits is None or q.bits is None:
+        return False
+    return p.bits + one.size <= q.bits or q.bits + other.size <= p.bits

@@ -114,6 +114,8 @@ class Variables:
         if number >= objects.MAX_OBJECTS or size >> (20 if segment else 31):
             raise Unsupported(f"so much global memory as @{name} takes", b.loc)
         base = objects.sized_base(size, number, segment, definition.align)
+        if size and definition.linkage and not definition.is_final:
+            base = word((base.bits or 0) | objects.MAY_BE_LARGER)
         self._known[name] = _Variable(name, definition, base, word(self._origin(definition, number)))
         return self._known[name]
 
@@ -172,14 +174,18 @@ class Variables:
         for variable in self._known.values():
             definition, start = variable.definition, self._start(b, variable)
             bits = b.op("trunc", 32, start) if self._spaces.segment(definition.space) else start
-            b.emit(n.Require(b.op("ult", 1, bits, n.Const(bits.width, (1 << bits.width) - (definition.size or 1)))))
+            size = objects.sized_length(b, variable.base) if definition.size else word(1)
+            room = b.op("xor", bits.width, bits, n.Const(bits.width, (1 << bits.width) - 1))
+            b.emit(n.Require(b.op("ule", 1, size, room if room.width == 64 else b.op("zext", 64, room))))
             b.emit(n.Require(b.op("ne", 1, start, word(0))))
             b.emit(n.Require(objects.is_aligned(b, start, definition.align)))
             pointer = Address(start, variable.base if definition.size is not None else start, variable.origin)
             if self._spaces.kind(definition.space) is Kind.OTHER:
                 b.emit(n.Require(accesses.is_accessible(b, self._spaces, pointer, definition.space)))
+                # It may lie at null there, so a comparison can tell the integer value of its address.
+                self._spaces.numeric |= {definition.space} & self._spaces.compared
             if definition.size:
-                spans.append((definition, start, plus(b, start, definition.size)))
+                spans.append((definition, start, b.op("add", 64, start, size)))
         for (one, start, end), (other, other_start, other_end) in combinations(spans, 2):
             if not (one.constant and other.constant and (one.unnamed_addr or other.unnamed_addr)):
                 overlap = all_of(b, b.op("ult", 1, other_start, end), b.op("ult", 1, start, other_end))
