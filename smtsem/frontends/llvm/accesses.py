@@ -66,7 +66,7 @@ def doubt_aliasing(f: Frame, instr: s.Instruction) -> None:
     """Checks what the target's metadata says of this access, and keeps a counterexample within the source's."""
     b, typing, claims = f.b, f.side.typing, f.pair.claims
     for pointer, span, text in (claims.of_source if f.side.is_source else claims.of_target).get(instr, ()):
-        f.memory.promise(b, f.value(pointer), span, text)
+        f.memory.promise(b, f.value(pointer), span, text, f.instances.current(text))
     for space in aliasing.excluded_spaces(instr, _SEGMENTED_SPACES):
         for pointer, _ in accesses(instr):
             f.memory.promise_outside(b, f.value(pointer), space)

@@ -25,6 +25,8 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
     if name in intrinsic_names.WITHOUT_EFFECT or name in intrinsics.TOKENS:
         if instr.type != (s.TOKEN if name in intrinsics.TOKENS else s.VOID):
             raise InputError(f"{instr.callee} does not return {s.spell(instr.type)}")
+        for declared in sorted(f.pair.claims.declared.get((f.side.is_source, instr), ())):
+            f.instances.start(declared)
         return scope.result(values.poison(ir.VOID), [])
     call, type_, args = scope.call, lower_type(instr.type), []
     if name == "read_register":

@@ -9,12 +9,15 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import permutations
 from typing import NamedTuple
 
 from smtsem.frontends.llvm import aliasing
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.program import Program
-from smtsem.frontends.llvm.roots import ALLOCA, UNKNOWN
+from smtsem.frontends.llvm.program import accesses as pointers_of
+from smtsem.frontends.llvm.roots import ALLOCA, UNKNOWN, constant_offset
+from smtsem.frontends.llvm.scopes import called_repeatedly, declared, in_loops
 from smtsem.ir.graph import ControlFlowGraph
 from smtsem.ir.types import Pointer
 from smtsem.lowering import intrinsic_names
@@ -35,6 +38,7 @@ class Claim(NamedTuple):
 class _Access(NamedTuple):
     """Through one pointer, or without one, all that a call does. `roots` has parameters by position."""
 
+    function: s.Function
     instr: s.Instruction
     pointer: s.Operand | None
     span: range
@@ -54,11 +58,20 @@ class Claims:
     def __init__(self, source: Program, target: Program, target_is_ptx: bool = False) -> None:
         self.of_source: dict[s.Instruction, list[Claim]] = defaultdict(list)
         self.of_target: dict[s.Instruction, list[Claim]] = defaultdict(list)
+        self.counted: list[str] = []
+        """The scopes that claims rest on, and of which the source starts several instances."""
+        self.declared: dict[tuple[bool, s.Instruction], frozenset[str]] = {}
+        """The scopes of each declaration, by whether it is the source's."""
         # PTX claims invariance by its non-coherent loads, which are lowered elsewhere.
         has_ptx = target_is_ptx or any(instr.call and instr.call.assembly for _, instr in target.instructions())
         if not has_ptx and all(_KINDS.isdisjoint(instr.metadata) for _, instr in target.instructions()):
             return
-        before, after = (list(_Reader(program).accesses()) for program in (source, target))
+        readers = _Reader(source), _Reader(target)
+        before, after = (list(reader.accesses()) for reader in readers)
+        _check_allocas(target, [*before, *readers[0].private_accesses()], list(readers[1].private_accesses()))
+        repeated = called_repeatedly(source)
+        per_call = {name for one in before if one.function in repeated for name in one.scopes | one.apart_from}
+        before, after = ([_within_call(one, per_call) for one in side] for side in (before, after))
         scoped, needed = _scoped_accesses(target, after), {INVARIANT} if has_ptx else set()
         for access in after:
             for span, text in [*access.made, *(_scope_claims(access, exact=True) if id(access) in scoped else ())]:
@@ -68,13 +81,61 @@ class Claims:
                     calls = [other for other in before if other.instr.callee == access.instr.callee]
                     if not calls or not all(_implies(call, text) for call in calls):
                         raise target.module.unsupported(f"{text} on a call in the target alone", access.instr.at)
-                elif id(access) in scoped or not _always_claims(before, access.roots, text):
+                elif id(access) in scoped or text == INVARIANT or not _always_claims(before, access.roots, text):
                     self.of_target[access.instr].append(Claim(access.pointer, span, text))
                     needed.add(text)
         for access in before:
             for span, text in [*access.implied, *_scope_claims(access, exact=False)]:
                 if text in needed and access.pointer is not None:
                     self.of_source[access.instr].append(Claim(access.pointer, span, text))
+        for reader in readers:
+            self.declared |= {(reader is readers[0], instr): names for instr, names in reader.declarations()}
+        self.counted = [name for name in readers[0].redeclared() if any(f" {name}" in text for text in needed)]
+
+
+def _within_call(access: _Access, per_call: set[str]) -> _Access:
+    """Each call of a function has its own instance of the scopes in it, which no claim elsewhere can stand for."""
+
+    def renamed(names: frozenset[str]) -> frozenset[str]:
+        return frozenset(f"{access.function.name}: {name}" if name in per_call else name for name in names)
+
+    return access._replace(scopes=renamed(access.scopes), apart_from=renamed(access.apart_from))
+
+
+def _check_allocas(target: Program, source: list[_Access], private: list[_Access]) -> None:
+    """The sides' allocas have different addresses, so the solver cannot compare what is claimed of their bytes.
+
+    The target may keep two accesses to an alloca apart if their offsets do, or if the source claims as much of some.
+    """
+    known = {text for one in source for _, text in (*one.implied, *_scope_claims(one, exact=False))}
+
+    def require(access: _Access, claims: list[tuple[range, str]]) -> None:
+        for _, text in claims:
+            if text not in known:
+                raise target.module.unsupported(f"{text} on an alloca in the target alone", access.instr.at)
+
+    groups: dict[tuple[s.Function, str], list[tuple[_Access, int | None]]] = defaultdict(list)
+    for access in private:
+        assert access.pointer
+        require(access, [claim for claim in access.made if claim[1] == INVARIANT])
+        body = target.bodies[access.function]
+        base, offset = constant_offset(access.pointer, body, target.module.layout)
+        for name in target.roots(access.function).objects(access.pointer):
+            groups[access.function, name].append((access, offset if base.name == name else None))
+    for group in groups.values():
+        kinds = {(at, one.span, one.writes, one.scopes, one.apart_from, *one.made): (one, at) for one, at in group}
+        for (one, at), (other, other_at) in permutations(kinds.values(), 2):
+            is_apart = at is not None and other_at is not None and not -len(one.span) < at - other_at < len(other.span)
+            if is_apart or not (one.writes or other.writes):
+                continue
+            if any(members <= one.apart_from for members in _by_domain(other.scopes)):
+                require(one, _scope_claims(one._replace(scopes=frozenset()), exact=True))
+            if _types(one.made) - _types(other.implied) and _types(other.made) - _types(one.implied):
+                require(one, one.made)
+
+
+def _types(claims: list[tuple[range, str]]) -> set[str]:
+    return {text for _, text in claims if text.startswith("!tbaa")}
 
 
 def _scope_claims(access: _Access, exact: bool) -> list[tuple[range, str]]:
@@ -184,6 +245,27 @@ class _Reader:
             for pointer, kind in pointers:
                 yield self._access(function, instr, pointer, kind == "write")
 
+    def private_accesses(self) -> Iterator[_Access]:
+        """Those with metadata that are surely to allocas."""
+        program = self._program
+        for function, instr in program.instructions():
+            for pointer, kind in pointers_of(instr) if not _KINDS.isdisjoint(instr.metadata) else ():
+                if program.roots(function).of(pointer) == {ALLOCA}:
+                    yield self._access(function, instr, pointer, kind == "write")
+
+    def declarations(self) -> Iterator[tuple[s.Instruction, frozenset[str]]]:
+        for _, instr in self._program.instructions():
+            if listed := declared(instr):
+                yield instr, self._scope_list(listed)
+
+    def redeclared(self) -> list[str]:
+        """The scopes whose declarations may run more than once in one call."""
+        if not (declarations := dict(self.declarations())):
+            return []
+        looping = [instr for function in self._program.bodies for instr in in_loops(self._program, function)]
+        counts = Counter(name for instr in (*declarations, *looping) for name in declarations.get(instr, ()))
+        return sorted(name for name, count in counts.items() if count > 1)
+
     def _access(self, function: s.Function, instr: s.Instruction, pointer: s.Operand | None, writes: bool) -> _Access:
         program = self._program
         span = range(aliasing.access_size(program, instr) if pointer else 0)
@@ -200,7 +282,9 @@ class _Reader:
         others = [INVARIANT] if aliasing.claims_invariance(instr) else []
         others += [_NO_CLOBBER] if _NO_CLOBBER in instr.metadata else []
         made, implied = ([*claims, *((span, text) for text in others)] for claims in (made, implied))
-        scopes, apart_from = (self._scope_list(instr, kind) for kind in ("!alias.scope", "!noalias"))
+        scopes, apart_from = (
+            self._scope_list(instr.metadata.get(kind, s.Node())) for kind in ("!alias.scope", "!noalias")
+        )
         if not is_entry and self._calls[function] == 1:
             has_pointers = any(isinstance(s.element(operand.type), Pointer) for operand in instr.operands)
             is_barrier = not pointer and not has_pointers and (not instr.call or intrinsic_names.stem(instr.callee))
@@ -209,7 +293,7 @@ class _Reader:
                     scopes |= {scope}
                 elif is_barrier or local.isdisjoint({name, UNKNOWN}):
                     apart_from |= {scope}
-        return _Access(instr, pointer, span, roots, writes, scopes, apart_from, made, implied)
+        return _Access(function, instr, pointer, span, roots, writes, scopes, apart_from, made, implied)
 
     def _type(self, node: s.Node) -> str:
         name = next((item for item in node.items if isinstance(item, str)), "")
@@ -225,8 +309,8 @@ class _Reader:
             self._texts[node] = sha256(repr(items).encode()).hexdigest()[:16]
         return self._texts[node]
 
-    def _scope_list(self, instr: s.Instruction, kind: str) -> frozenset[str]:
-        scopes = [item for item in instr.metadata.get(kind, s.Node()).items if isinstance(item, s.Node)]
+    def _scope_list(self, listed: s.Node) -> frozenset[str]:
+        scopes = [item for item in listed.items if isinstance(item, s.Node)]
         domains = (next((item for item in scope.items[1:2] if isinstance(item, s.Node)), scope) for scope in scopes)
         return frozenset(f"{self._name(one)} in {self._name(of)}" for one, of in zip(scopes, domains, strict=True))
 

@@ -13,6 +13,7 @@ from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.aliasing import Typing
 from smtsem.frontends.llvm.claims import Claims
 from smtsem.frontends.llvm.program import Program
+from smtsem.frontends.llvm.scopes import Instances
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.builder import Builder
@@ -107,6 +108,7 @@ class Frame:
         self.instr = self.body.instructions[0]
         """The instruction whose operands are being lowered."""
         self.undefs: Counter[str] = Counter()
+        self.instances = Instances(self.b, self.memory, ())
         self._constant = constant
 
     def value(self, operand: s.Operand) -> n.Value:

@@ -8,6 +8,7 @@ from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import accesses, attributes, target
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, lower_type
+from smtsem.frontends.llvm.scopes import Instances
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
@@ -27,6 +28,7 @@ def enter(f: Frame, inputs: Sequence[Input]) -> None:
         for index, (param, stated) in enumerate(params)
     ]
     f.scope.enter()
+    f.instances = Instances(f.b, f.memory, f.pair.claims.counted)
     for index, (param, stated) in enumerate(params):
         never_poison = f.is_outermost and inputs[index].noundef
         value = f.values[param.name] = f.scope.parameter(

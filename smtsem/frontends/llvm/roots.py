@@ -36,14 +36,14 @@ class Roots:
                 self._flow(instr)
 
     def of(self, pointer: s.Operand) -> frozenset[str]:
-        return frozenset(ALLOCA if root in self._allocas else root for root in self._objects(pointer))
+        return frozenset(ALLOCA if root in self._allocas else root for root in self.objects(pointer))
 
     def based_on(self, pointer: s.Operand) -> frozenset[str]:
         """As `of`, but a byval parameter is a parameter: LangRef counts the copy as the caller's memory."""
-        roots = self._objects(pointer)
+        roots = self.objects(pointer)
         return frozenset(ALLOCA if root in self._allocas and root not in self._copies else root for root in roots)
 
-    def _objects(self, pointer: s.Operand) -> frozenset[str]:
+    def objects(self, pointer: s.Operand) -> frozenset[str]:
         if pointer.kind == "local":
             return self._found.get(pointer.name, frozenset())
         if pointer.expression:
@@ -57,15 +57,15 @@ class Roots:
             self._found[instr.name] = self._found.get(instr.name, frozenset()) | self._result(instr)
         if instr.opcode == "store":
             value, pointer = instr.operands
-            for root in self._objects(pointer) & self._allocas:
-                self._held[root] |= self._objects(value) if _is_pointer(value.type) else {UNKNOWN}
+            for root in self.objects(pointer) & self._allocas:
+                self._held[root] |= self.objects(value) if _is_pointer(value.type) else {UNKNOWN}
             exposed = [value]
         elif instr.opcode in ("call", "ptrtoint") and not intrinsic_names.stem(instr.callee).startswith("lifetime."):
             exposed = instr.operands
         else:
             return
         for operand in exposed:
-            for root in self._objects(operand) & self._allocas:
+            for root in self.objects(operand) & self._allocas:
                 self._held[root].add(UNKNOWN)
 
     def _result(self, instr: s.Instruction) -> frozenset[str]:
@@ -76,9 +76,9 @@ class Roots:
             or instr.opcode in _MOVING
             or intrinsic_names.stem(instr.callee) in intrinsic_names.FORWARDING
         ):
-            return frozenset().union(*(self._objects(use) for use in instr.operands if _is_pointer(use.type)))
+            return frozenset().union(*(self.objects(use) for use in instr.operands if _is_pointer(use.type)))
         if instr.opcode == "load":
-            sources = self._objects(instr.operands[0])
+            sources = self.objects(instr.operands[0])
             return frozenset().union(*(self._held[root] if root in self._allocas else {UNKNOWN} for root in sources))
         return frozenset({UNKNOWN})
 

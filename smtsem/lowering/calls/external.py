@@ -10,6 +10,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
+from smtsem.ir.memory import OBSERVATION_ID
 from smtsem.lowering import attributes, intrinsic_names, value_attributes
 from smtsem.lowering.calls import callees, freeing, reserved
 from smtsem.lowering.calls.callees import Callee, Promise, Promises
@@ -32,15 +33,19 @@ def call(scope: Scope, args: Sequence[n.Value], type_: ir.Type, is_first_block: 
     for index, arg in enumerate(args):
         scope.memory.escape(b, arg, effects=_effects(callee.argument_may(index)))
     never, events = callee.keeps("noreturn"), _events(scope, callee)
+    has_pointers = any(isinstance(leaf, ir.Pointer) for leaf in ir.leaves(type_))
     results = ir.Struct((type_, ir.I8 if events else ir.VOID))
     if callee.is_pure:
-        parts = _function(scope, callee, args, results)
+        parts = _function(scope, callee, args, ir.Struct((results, ir.I32 if has_pointers else ir.VOID)))
     else:
-        parts = dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(results))
+        provenance = [n.Var(32, OBSERVATION_ID)] if has_pointers else []
+        parts = dests = (*(n.Var(leaf.width) for leaf in ir.leaves(results)), *provenance)
         reads, writes = callee.may("read") or callee.may("write"), callee.may("write")
         effect = n.Effect(events=tuple((number, event) for event, number in events.items()))
         b.emit(n.Observe(site.name, tuple(args), dests, callee.convergent, reads, writes, effect))
-    result, reported = scope.from_bits(results, parts).members
+    result, reported = scope.from_bits(results, parts[:-1] if has_pointers else parts).members
+    if has_pointers:
+        result = scope.memory.received(b, result, parts[-1])
 
     def happens(event: str) -> n.Operand:
         is_it = b.op("eq", 1, reported.scalar, n.Const(8, events[event]))

@@ -13,9 +13,21 @@ from smtsem.ir import memory
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
 from smtsem.lowering.memory import origins
-from smtsem.lowering.memory.bits import all_of, both, doubt, either, has_any, negate, plus, shared, upper_half, word
+from smtsem.lowering.memory.bits import (
+    all_of,
+    both,
+    doubt,
+    either,
+    has_any,
+    late_constant,
+    negate,
+    plus,
+    shared,
+    upper_half,
+    word,
+)
 from smtsem.lowering.memory.origins import Address
-from smtsem.lowering.memory.spaces import GLOBAL_SEGMENT, WINDOWS, AddressSpaces, Kind
+from smtsem.lowering.memory.spaces import GLOBAL_SEGMENT, LOADED_DIFFER, WINDOWS, AddressSpaces, Kind
 
 MAX_OBJECTS = 1 << 12
 MAX_ALLOCA = 1 << 19
@@ -103,6 +115,16 @@ def default_start(base: n.Const) -> int:
     """Where a variable lies when the unknowns are zero."""
     number, segment = (base.bits or 0) >> 16 & 0xFFFF, (base.bits or 0) >> 8 & 0xFF
     return WINDOWS << 40 | segment << 32 | number << 20 if segment else number << 32
+
+
+def unknown_base(b: Builder, flat: n.Operand, choice: n.Operand) -> n.Operand:
+    """The base of a pointer that is loaded or that other code returns. `choice` is a bit that depends on where from.
+
+    Two such pointers may be equal and yet to different objects, as when one is just past the end of its own. The
+    bounds go by the base, so in a problem that can find them equal, the base is either of two.
+    """
+    other = b.op("select", 1, b.op("is_poison", 1, choice), n.FALSE, choice)
+    return b.op("xor", 64, flat, b.op("zext", 64, both(b, late_constant(b, LOADED_DIFFER, 1), other)))
 
 
 def _unsized_segment(b: Builder, spaces: AddressSpaces, pointer: Address) -> n.Operand:

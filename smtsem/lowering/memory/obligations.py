@@ -7,7 +7,7 @@ the source is lost, since the value 0 forbids nothing.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
@@ -29,7 +29,7 @@ def _covers(b: Builder, subject: str, address: n.Operand, size: int) -> n.Operan
     return both(b, b.op("ne", 1, byte, word(0)), b.op("ult", 1, b.op("sub", 64, byte, address), word(size)))
 
 
-def promise(b: Builder, pointer: Address, size: int, claim: str) -> None:
+def promise(b: Builder, pointer: Address, size: int, claim: str, instances: Sequence[n.Operand] = ()) -> None:
     """An access claims something of its bytes, such as `INVARIANT` or a !tbaa type.
 
     Only a claim of invariance is known to be false of some caller. Any other may be a fact that the model cannot see.
@@ -38,6 +38,8 @@ def promise(b: Builder, pointer: Address, size: int, claim: str) -> None:
     if exempt == n.TRUE:
         return
     broken = both(b, negate(b, exempt), _covers(b, claim, pointer.flat, size))
+    if instances:
+        broken = both(b, broken, shared(b, f"instance that rules out {claim}", 1, *instances))
     why = f"{claim} on bytes of which the source does not promise it"
     if claim != INVARIANT:
         doubt(b, broken, why)

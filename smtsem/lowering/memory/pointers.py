@@ -142,6 +142,7 @@ class Pointers(Transfers):
         """Each step is an index and its scale in bytes. `flags` are among inbounds, nusw and nuw."""
         space = space_of(pointer)
         self._width(b, space)
+        self.spaces.strays |= "inbounds" not in flags and self.spaces.is_flat(space)
         scales = [scale for _, scale in steps]
 
         def lower(*args: n.Operand) -> list[n.Operand]:
@@ -180,10 +181,25 @@ class Pointers(Transfers):
         space = space_of(pointer)
         self.escape(b, pointer, captures=exposes)
         self.spaces.numeric.add(space)
+        for leaf in values.scalars(pointer):
+            defer(b, partial(self._note_equality, b), leaf.parts[2:])
         own = _each(Int(self._width(b, space)), lambda flat, *_: [self.spaces.to_bits(b, flat, space)], pointer)
         if exposes and own.type == Int(64) and isinstance(own.scalar, n.Var):
             self._frame(b).exposed[own.scalar] = pointer
         return values.resize(b, "zext", own, type_)
+
+    def _note_equality(self, b: Builder, *compared: n.Operand) -> None:
+        """Pointers of these origins may be found equal, or with one origin, equal to any other."""
+        self.spaces.tells_loaded_apart |= all(origins.is_unknown(b, origin) != n.FALSE for origin in compared)
+
+    def received(self, b: Builder, value: n.Value, choices: n.Operand) -> n.Value:
+        """Other code has returned `value`, whose pointers `from_integer` made. `choices` are 32 arbitrary bits."""
+        leaves = list(values.scalars(value))
+        for index, (leaf, parts) in enumerate(leaves):
+            if isinstance(leaf, Pointer):
+                choice = b.op("trunc", 1, b.op("lshr", 32, choices, n.Const(32, index % 32)))
+                leaves[index] = n.Value(leaf, (parts[0], objects.unknown_base(b, parts[1], choice), parts[2]))
+        return values.aggregate(value.type, leaves)
 
     def from_integer(self, b: Builder, value: n.Value, space: int) -> n.Value:
         """Also for a pointer that other code returns. It may reach whatever has escaped.
@@ -209,6 +225,7 @@ class Pointers(Transfers):
             left, right = Address(*args[:3]), Address(*args[3:])
             if left[1:] != right[1:] or predicate[0] == "s":
                 (spaces.compared if predicate in ("eq", "ne") else spaces.numeric).add(space)
+                self._note_equality(b, left.origin, right.origin)
                 self._variables.use_address(b, left)
                 self._variables.use_address(b, right)
             return [addressing.compare(b, spaces, predicate, left, right, space, flags)]
@@ -218,6 +235,7 @@ class Pointers(Transfers):
     def is_in_segment(self, b: Builder, pointer: n.Value, segment: int) -> n.Value:
         """Whether a generic pointer is to shared or private memory, say."""
         self._frame(b)
+        self.spaces.tested.add(segment)
         found = defer(
             b, lambda *args: [addressing.is_in_segment(b, self.spaces, Address(*args), segment)], pointer.parts, [1]
         )
@@ -309,7 +327,8 @@ class Pointers(Transfers):
             watcher(pointer)
 
     def aligned(self, b: Builder, pointer: n.Value, align: int) -> n.Operand:
-        return objects.is_aligned(b, pointer.scalar, align)
+        self._frame(b)
+        return defer(b, lambda *args: [objects.is_surely_aligned(b, Address(*args), align)], pointer.parts, [1])[0]
 
     def limit(
         self, b: Builder, pointer: n.Value, reads: bool = True, writes: bool = True, captures: bool = True
@@ -341,6 +360,7 @@ class Pointers(Transfers):
             obligations.separate_noalias(problem)
         escapes.publish(problem, self._sealer.escaped)
         problem = self._variables.constrain(problem)
+        self.spaces.separate_windows(problem)
         is_private = self.spaces.is_handed_private or accesses.lanes_interact(problem)
         bits.fill_in(problem, self.spaces.late_constants() | {accesses.HANDED_PRIVATE: is_private})
         return problem

@@ -9,7 +9,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder, variables
 from smtsem.ir.types import Pointer
 from smtsem.lowering.memory import accesses, escapes, objects, obligations, origins, pending
-from smtsem.lowering.memory.bits import all_of, decline, negate, unless_poison, word
+from smtsem.lowering.memory.bits import all_of, decline, negate, shared, unless_poison, word
 from smtsem.lowering.memory.mem2reg import Alloca, promote
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Pending, Transfer
@@ -132,7 +132,8 @@ class Sealer:
         ):
             regions = origins.GLOBAL
         flat = self._spaces.from_bits(b, bits, space)
-        provenance: Sequence[n.Operand] = flat, word(regions | origins.ESCAPED)
+        base = objects.unknown_base(b, flat, shared(b, "object of the pointer that is held at", 1, load.pointer.flat))
+        provenance: Sequence[n.Operand] = base, word(regions | origins.ESCAPED)
         if stored := self._forwarded(b, load):
             same = unless_poison(b, flat, unless_poison(b, stored.flat, b.op("eq", 1, flat, stored.flat)))
             provenance = [b.op("select", 64, same, *pair) for pair in zip(stored[1:], provenance, strict=True)]

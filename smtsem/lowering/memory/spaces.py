@@ -10,9 +10,11 @@ from collections.abc import Mapping
 from enum import Enum, auto
 
 from smtsem.errors import Unsupported
+from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
-from smtsem.lowering.memory import origins
+from smtsem.ir.problem import Problem
+from smtsem.lowering.memory import origins, pending
 from smtsem.lowering.memory.bits import doubt, late_constant, shared, upper_half, word
 
 
@@ -41,7 +43,9 @@ WINDOWS = 0x7F_FFFF
 """By default, the top 24 bits of an address in a window. The next 8 are the number of the segment."""
 
 ADDRESSES_SHOW = "addresses are used for more than accesses"
+LOADED_DIFFER = "pointers of unknown provenance at one address may be to different objects"
 _MOVED_WINDOWS, _NOT_GLOBAL = "moved windows", "noalias regions that may be outside global memory"
+_PLACED, _UNPLACED = "where a window is moved to", "where a window is moved from"
 _PAGE_MASK = (1 << 62) - (1 << 24)
 
 
@@ -49,7 +53,7 @@ class AddressSpaces:
     """`widths` gives the bits of a pointer by address space, where that is not 64.
 
     Where a window lies is unknown. That slows the solver down, so the windows stay at their default addresses unless
-    the problem can tell: it casts between address spaces, and it also uses a pointer as a number.
+    the problem can tell: it casts a pointer or asks where one lies, and it also uses a pointer as a number.
     """
 
     def __init__(self, widths: Mapping[int, int], architecture: str) -> None:
@@ -64,6 +68,12 @@ class AddressSpaces:
         self.numeric: set[int] = set()
         """The spaces in which some pointer is ordered, or converted from or to an integer."""
         self.compared: set[int] = set()
+        self.tested: set[int] = set()
+        """The segments of which the problem asks whether a generic pointer lies there."""
+        self.strays = False
+        """Whether some flat pointer may be stepped out of its object, and so to any address."""
+        self.tells_loaded_apart = False
+        """Whether the problem can find that two pointers of unknown provenance are equal."""
         self.escapes = False
         """Whether some pointer is returned, stored or passed."""
         self.is_handed_private = False
@@ -128,13 +138,42 @@ class AddressSpaces:
 
     def window(self, b: Builder, segment: n.Operand) -> n.Operand:
         """The upper half of the addresses in a segment, which is given in 8 bits."""
-        return b.op("xor", 32, b.op("concat", 32, segment, n.Const(24, WINDOWS)), self._displacement(b))
+        b.emit(n.Op(placed := n.Var(32, _PLACED), "copy", (b.op("concat", 32, segment, n.Const(24, WINDOWS)),)))
+        return b.op("xor", 32, placed, self._displacement(b))
 
     def segment_at(self, b: Builder, flat: n.Operand) -> n.Operand:
         """The segment that an address lies in."""
-        upper = b.op("xor", 32, upper_half(b, flat), self._displacement(b))
+        placed = b.op("xor", 32, upper_half(b, flat), self._displacement(b))
+        b.emit(n.Op(upper := n.Var(32, _UNPLACED), "copy", (placed,)))
         in_a_window = b.op("eq", 1, b.op("lshr", 32, upper, n.Const(32, 8)), n.Const(32, WINDOWS))
         return b.op("select", 8, in_a_window, b.op("trunc", 8, upper), n.Const(8, GLOBAL_SEGMENT))
+
+    def _visible_windows(self) -> list[int]:
+        """The segments whose position the problem can tell, once both sides have been lowered."""
+        can_tell = any(map(self.is_flat, self.numeric)) or (self.strays and any(map(self.is_flat, self.compared)))
+        segments = {*map(self.segment, self.cast), *self.tested} - {GLOBAL_SEGMENT}
+        return sorted(segments, key=lambda segment: (segment != PRIVATE_SEGMENT, segment)) if can_tell else []
+
+    def separate_windows(self, problem: Problem) -> None:
+        """The displacement moves all windows alike. Each but the first also swaps places with any other 4 GiB."""
+        if not (segments := self._visible_windows()[1:]):
+            return
+        for function in pending.user_functions(*filter(None, (problem.source, problem.target, problem.precondition))):
+            b = Builder(function.name)
+            for block in flow.blocks(function.body):
+                for instr in pending.rewriting(b, block):
+                    if isinstance(instr, n.Op) and instr.dest.name in (_PLACED, _UNPLACED):
+                        for segment in segments if instr.dest.name == _PLACED else reversed(segments):
+                            instr.args = (self._swap(b, instr.args[0], segment),)
+                    b.instrs.append(instr)
+
+    def _swap(self, b: Builder, upper: n.Operand, segment: int) -> n.Operand:
+        home = n.Const(32, WINDOWS << 8 | segment)
+        wanted = b.op("xor", 32, home, shared(b, f"position of the windows: that of segment {segment}", 32))
+        after = b.op("add", 32, b.op("xor", 32, wanted, self._displacement(b)), n.Const(32, 1))
+        away = b.op("select", 32, b.op("ule", 1, after, n.Const(32, 1)), home, wanted)
+        other = b.op("select", 32, b.op("eq", 1, upper, away), home, upper)
+        return b.op("select", 32, b.op("eq", 1, upper, home), away, other)
 
     def is_global(self, b: Builder, origin: n.Operand) -> n.Operand:
         """Whether the origin alone puts an object of unknown size in global memory."""
@@ -175,8 +214,9 @@ class AddressSpaces:
     def late_constants(self) -> dict[str, int]:
         constants = {_NOT_GLOBAL: self.noalias_not_global}
         constants[ADDRESSES_SHOW] = self.escapes or bool(self.numeric or self.compared)
+        constants[LOADED_DIFFER] = self.tells_loaded_apart
         flat_is_numeric = any(map(self.is_flat, self.numeric))
-        if flat_is_numeric and any(map(self.segment, self.cast)):
+        if self._visible_windows():
             constants[_MOVED_WINDOWS] = 0xFFFF_FFFF
         for space in self.cast | self.numeric:
             is_seen = flat_is_numeric or (bool(self.compared) and not self.segment(space))

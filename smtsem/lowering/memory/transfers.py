@@ -69,13 +69,18 @@ class Transfers:
         """Calls `watcher` with each pointer that this function goes on to access, or to call dereferenceable."""
         self._frame(b).watchers.append(watcher)
 
-    def promise(self, b: Builder, pointer: n.Value, span: range, claim: str) -> None:
-        """Follows an access whose metadata claims something of these bytes. The target may claim only as much."""
+    def promise(
+        self, b: Builder, pointer: n.Value, span: range, claim: str, instances: Sequence[n.Operand] = ()
+    ) -> None:
+        """Follows an access whose metadata claims something of these bytes. The target may claim only as much.
 
-        def lower(flat: n.Operand, base: n.Operand, origin: n.Operand) -> None:
-            obligations.promise(b, Address(bits.plus(b, flat, span.start), base, origin), len(span), claim)
+        A claim about alias scopes that are declared more than once holds only in these `instances` of them.
+        """
 
-        defer(b, lower, pointer.parts)
+        def lower(flat: n.Operand, base: n.Operand, origin: n.Operand, *counts: n.Operand) -> None:
+            obligations.promise(b, Address(bits.plus(b, flat, span.start), base, origin), len(span), claim, counts)
+
+        defer(b, lower, [*pointer.parts, *instances])
 
     def promise_outside(self, b: Builder, pointer: n.Value, space: int) -> None:
         """Follows an access whose metadata says that its object is not in `space`, as !noalias.addrspace does."""
@@ -86,6 +91,7 @@ class Transfers:
             b.assume(b.op("ne", 1, home, n.Const(8, spaces.segment(space))), why)
 
         if spaces.segment(space) or spaces.kind(space) is Kind.GLOBAL:
+            spaces.tested.add(spaces.segment(space))
             defer(b, lower, pointer.parts)
         elif spaces.architecture not in ("amdgpu", "nvptx"):
             self.promise(b, pointer, range(1), f"!noalias.addrspace {space}")
