@@ -27,6 +27,9 @@ class Sealer:
         """Whether a function that was sealed earlier, and so may be called, has an alloca."""
         self._stored: list[Transfer] = []
         """The stores of this block since its last call or observation, from the first that stores a pointer."""
+        self._observations = 0
+        self._loaded: dict[n.Operand, set[int]] = {}
+        """For each address that a pointer is loaded from, how many calls and observations came before each load."""
         self._unwrapped: dict[n.Operand, n.Operand] = {}
         self.escaped = 0
         """The noalias regions that other code may reach."""
@@ -37,6 +40,7 @@ class Sealer:
         if allocas:
             promote(b, blocks, allocas, aliases)
         pending.drop_trivial_phis(blocks, aliases)
+        self._loaded.clear()
         common = pending.CommonSubexpressions(blocks, aliases)
         for block in blocks:
             common.enter(block)
@@ -83,9 +87,11 @@ class Sealer:
                 aliases.update(zip(variables(instr.value), self._load(b, instr), strict=True))
             case n.Observe():
                 self._stored.clear()
+                self._observations += instr.writes
                 self._observe(b, instr)
             case n.Call() if not instr.function.library:
                 self._stored.clear()
+                self._observations += 1
                 self._call(b, instr)
             case n.Touch():
                 instr.origin = origins.regions(b, instr.origin)
@@ -132,7 +138,11 @@ class Sealer:
         ):
             regions = origins.GLOBAL
         flat = self._spaces.from_bits(b, bits, space)
-        base = objects.unknown_base(b, flat, shared(b, "object of the pointer that is held at", 1, load.pointer.flat))
+        # Other code may have put an equal pointer to another object there since the last load, as realloc can.
+        reloads = self._loaded.setdefault(load.pointer.flat, set())
+        reloads.add(self._observations)
+        held = shared(b, "object of the pointer that is held at", 1, load.pointer.flat, n.Const(32, len(reloads)))
+        base = objects.unknown_base(b, flat, held)
         provenance: Sequence[n.Operand] = base, word(regions | origins.ESCAPED)
         if stored := self._forwarded(b, load):
             same = unless_poison(b, flat, unless_poison(b, stored.flat, b.op("eq", 1, flat, stored.flat)))
