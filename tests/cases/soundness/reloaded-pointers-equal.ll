@@ -2,28 +2,26 @@ target triple = "amdgcn-amd-amdhsa"
 
 declare void @grow(ptr)
 
-define i32 @src(ptr %a) {
+define ptr @src(ptr %a) {
   %p = load ptr, ptr %a
   call void @grow(ptr %a)
   %q = load ptr, ptr %a
   %same = icmp eq ptr %p, %q
   br i1 %same, label %then, label %else
 then:
-  %v = load i32, ptr %q
-  ret i32 %v
+  ret ptr %q
 else:
-  ret i32 0
+  ret ptr null
 }
 
-define i32 @tgt(ptr %a) {
+define ptr @tgt(ptr %a) {
   %p = load ptr, ptr %a
   call void @grow(ptr %a)
   %q = load ptr, ptr %a
   %same = icmp eq ptr %p, %q
   br i1 %same, label %then, label %else
 then:
-  %v = load i32, ptr %p
-  ret i32 %v
+  ret ptr %p
 else:
-  ret i32 0
+  ret ptr null
 }

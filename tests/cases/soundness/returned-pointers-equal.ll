@@ -2,26 +2,24 @@ target triple = "amdgcn-amd-amdhsa"
 
 declare ptr @get()
 
-define i32 @src() {
+define ptr @src() {
   %p = call ptr @get()
   %q = call ptr @get()
   %same = icmp eq ptr %p, %q
   br i1 %same, label %then, label %else
 then:
-  %v = load i32, ptr %q
-  ret i32 %v
+  ret ptr %q
 else:
-  ret i32 0
+  ret ptr null
 }
 
-define i32 @tgt() {
+define ptr @tgt() {
   %p = call ptr @get()
   %q = call ptr @get()
   %same = icmp eq ptr %p, %q
   br i1 %same, label %then, label %else
 then:
-  %v = load i32, ptr %p
-  ret i32 %v
+  ret ptr %p
 else:
-  ret i32 0
+  ret ptr null
 }
