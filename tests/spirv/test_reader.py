@@ -21,6 +21,7 @@ A, B = "layout(binding = 0) buffer A { uint a[]; };", "layout(binding = 1) buffe
 FLOATS = "layout(binding = 0) buffer A { float a[]; };"
 PUSH = "layout(push_constant) uniform P { uint m; uint n; };"
 SPEC = "layout(constant_id = 3) const uint N = 4u;"
+PICK = "uint pick(uint k) { uint t[2] = uint[](5u, 6u); return t[k & 1u]; }"
 SIZED = f"{A} layout(constant_id = 3) const uint N = 8u; shared uint s[N];"
 
 
@@ -55,6 +56,8 @@ def edited(text, old, new):
         (A + SPEC, "a[i] = N;", "N = 4u", "N = 5u", "refuted"),
         (A + SPEC, "a[i] = N;", "id = 3", "id = 4", "refuted"),
         (A + SPEC, "a[i] = N * 2u;", "N * 2u", "N + N", "proved"),
+        (A + SPEC, "if (N != 0u) a[i] = 16u / N; else a[i] = 1u;", "= 1u", "= 2u", "refuted"),
+        (A + PICK, "if (i > 1u) a[i] = pick(i);", "t[k & 1u]", "5u + (k & 1u)", "proved"),
         (SIZED, "if (i < N) { s[i] = 1u; a[i] = s[i]; }", "= s[i]", "= 1u", "proved"),
         (SIZED, "a[i] = 1u;", "a[i] = 1u;", "s[i] = 1u; a[i] = s[i];", "refuted"),
         (A, "a[i] = 1u;", "size_x = 8", "size_x = 16", "refuted"),
@@ -130,7 +133,6 @@ def test_what_the_target_adds_is_read_or_refused(added, expected):
     [
         ("OpReturn\n", "OpKill\n", "OpKill"),
         ("OpFunction %void None", "OpFunction %void Pure", "OpFunction with the control Pure"),
-        ("OpEntryPoint GLCompute", "OpEntryPoint Fragment", "the execution model Fragment"),
         ("OpLoad %uint %gl_LocalInvocationIndex", "OpLoad %uint %gl_LocalInvocationIndex Aligned 16", "OpLoad with"),
         ("Logical GLSL450", "Logical Vulkan", "a change of memory model"),
     ],

@@ -38,9 +38,9 @@ def _shaders(module: Module) -> dict[str, Shader]:
         id_, name = entry.operands[1], entry.string(entry.operands[2])
         if id_ not in module.functions:
             raise entry.invalid(f"names {id_[:40]}, which is no function")
-        name = name if entry.operands[0] == "GLCompute" or name not in found else f"{name}.{entry.operands[0]}"
+        name = name if entry.operands[0] == "GLCompute" else f"{name}.{entry.operands[0]}"
         if name in found:
-            found[f"{name}.{id_[1:]}"] = found[name]
+            raise entry.invalid(f"is the second one named {name}")
         found[name] = Shader(module, module.functions[id_], name, entry)
     entries = {entry.operands[1] for entry in module.entry_points}
     for id_, function in module.functions.items():

@@ -30,6 +30,7 @@ from smtsem.lowering.spirv.groups import RECONVERGENCE
 from smtsem.records import dataclass
 
 _WORKGROUP_SPACE, _BUFFER_ALIGNMENT = 3, 16
+_DIVISIONS = ("UDiv", "SDiv", "UMod", "SRem", "SMod")
 _ONE_TANGLE = "the lanes that reach one case of an OpSwitch run it together, whatever their selectors"
 
 
@@ -151,9 +152,26 @@ class Side:
             each = Instruction("CompositeConstruct", each.result, each.operands, each.loc)
         else:
             return self._scalar(each)
-        found = Site(self, each, self.find).run(("BuiltIn",))
-        assert found is not None
-        return found
+        site = Site(self, each, self.find)
+
+        def compute() -> n.Value:
+            found = site.run(("BuiltIn",))
+            assert isinstance(found, n.Value)
+            return found
+
+        if each.opcode not in _DIVISIONS:
+            return compute()
+        # It is computed whether or not the code that uses it runs, so a bad divisor cannot make it UB.
+        b, (x, y) = self.b, map(site.value, site.take(2))
+        if not isinstance(y.type, ir.Int) or not isinstance(site.result, ir.Int):
+            raise each.unsupported("of vectors, as a specialisation constant")
+        is_defined = values.icmp(b, "ne", y, values.constant(y.type, 0))
+        if each.opcode[0] == "S" and x.type == y.type:
+            lowest, minus_one = values.constant(x.type, 1 << x.scalar.width - 1), values.constant(y.type, -1)
+            fits = values.integer(b, "or", values.icmp(b, "ne", x, lowest), values.icmp(b, "ne", y, minus_one))
+            is_defined = values.integer(b, "and", is_defined, fits)
+        undefined = self.library.call(b, "spirv.undefined", [], site.result)
+        return values.when(b, values.freeze(b, is_defined), compute, undefined)
 
     def _scalar(self, each: Instruction) -> n.Value:
         type_ = t.value_type(self.types.of(each.at_least(1)[0], each))

@@ -61,7 +61,9 @@ def _atomic(site: Site) -> n.Value | None:
 def _memory_barrier(site: Site) -> None:
     scope, semantics = site.take(2)
     ordering, bits = _semantics(site, semantics)
-    if ordering != "monotonic" and bits & (_BUFFERS | _WORKGROUP):
+    if bits & (_BUFFERS | _WORKGROUP):
+        if ordering == "monotonic":
+            raise site.unsupported("that names memory and no ordering")
         barriers.fence(site.b, ordering, _reach(site.scope(scope), bits))
 
 
@@ -95,11 +97,11 @@ def _control_barrier(site: Site) -> None:
     """It orders the memory that its semantics name. What it does for a wider scope than its own is a fence."""
     b, (first, second, semantics) = site.b, site.take(3)
     execution, scope, (ordering, bits) = site.scope(first), site.scope(second), _semantics(site, semantics)
-    if execution not in _NARROWER or (bits and ordering in ("acquire", "release")):
+    if execution not in _NARROWER or (bits and ordering not in ("acq_rel", "seq_cst")):
         raise site.unsupported("other than for a workgroup or a subgroup, with AcquireRelease")
     site.side.note_lane_operation()
     ordered = _fenced(site, execution)
-    if ordering != "monotonic" and bits:
+    if bits:
         ordered |= 0 if scope in _NARROWER[execution] else bits
         if ordering != "acq_rel" or not _is_implied(execution, scope, bits):
             barriers.fence(b, ordering, _reach(scope, bits))
