@@ -30,7 +30,7 @@ def decide(problem: Problem, options: Options) -> tuple[Problem, Outcome]:
     """Also returns the problem that the outcome is about, whose lanes may be the work-items of a workgroup."""
     if problem.verifies:
         return problem, _verified(problem, options)
-    if not problem.source.kernel or problem.sharing.wave:
+    if not (problem.source.kernel and problem.source.workgroup) or problem.sharing.wave:
         return problem, refinement.decide(problem, options)
     before, after = (list(flow.walk(flow.instructions(side.body))) for side in (problem.source, problem.target))
     if not any(map(_concerns_other_waves, before + after)):

@@ -161,17 +161,22 @@ def _alone(reading: Reading) -> Iterator[Rewrite]:
     """A function that only its own file calls is verified within its callers. A transform has two functions."""
     from smtsem.lowering.workgroup.verify import verification
 
+    chosen = reading.settings.variants
+
     def verifying(rewrite: Rewrite, name: str, side: str) -> Rewrite:
         return replace(
             rewrite,
             name=name,
             build=lambda lanes: verification(rewrite.build(lanes), side),
+            variants={op: name for op, name in rewrite.variants.items() if op in chosen or op not in variants},
             expected="proved",
             unchanged=False,
         )
 
-    # Under no-poison an absent lane holds some value. Here it must stay poison, to be followed.
-    settings = replace(reading.settings, assume=(*reading.settings.assume, "poison"))
+    # Under no-poison, or by one reading of bpermute, an absent lane holds some value. Here it must stay poison,
+    # to be followed.
+    variants = {"amdgcn.ds.bpermute": "poison", **reading.settings.variants}
+    settings = replace(reading.settings, assume=(*reading.settings.assume, "poison"), variants=variants)
     if language(reading.source) == "spec":
         for rewrite in Reading(reading.source, settings).rewrites:
             yield from (verifying(rewrite, f"{rewrite.name}.{side}", side) for side in ("source", "target"))

@@ -87,3 +87,12 @@ def independent_mismatch(problem: Problem, world: World, fuel: int) -> tuple[Run
         if not (ours.taints(mismatch) or theirs.taints(mismatch) or compare.doubt(source, target, mismatch)):
             return source, target, mismatch
     return None
+
+
+def independent_fault(problem: Problem, world: World, fuel: int) -> Run | None:
+    """The target's run, if no opaque result steers it to its fault and nothing else calls it into doubt."""
+    if not _has_opaque_operation(problem.target):
+        return None
+    machine = _Tainted(problem, "target", world, fuel)
+    ran = machine.start()
+    return ran if ran.status == "ub" and not ran.doubt and not machine.control else None

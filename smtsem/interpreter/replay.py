@@ -12,7 +12,7 @@ from smtsem.interpreter.dependence import Dependent, marks_at
 from smtsem.interpreter.interpreter import run
 from smtsem.interpreter.machine import FUEL, Machine
 from smtsem.interpreter.memory import WAVE
-from smtsem.interpreter.opaque import independent_mismatch
+from smtsem.interpreter.opaque import independent_fault, independent_mismatch
 from smtsem.interpreter.races import Race
 from smtsem.interpreter.runs import Run
 from smtsem.interpreter.search import Search
@@ -55,7 +55,8 @@ def replay(problem: Problem, world: World, budget: int = 2000, fuel: int = FUEL)
     if target.status in ("excluded", "cutoff", "empty choice"):
         return Replay(_ENDINGS[target.status], target.why, target.loc, target=target)
     if problem.verifies:
-        return _fault(target, doubt)
+        is_in_doubt = target.status == "ub" and target.doubt
+        return _fault((is_in_doubt and independent_fault(problem, world, fuel)) or target, doubt)
     found = _search(problem, world, target, budget, fuel)
     if found.status == "doubtful" and found.mismatch and (plain := independent_mismatch(problem, world, fuel)):
         found = replace(_verdict(*plain), runs=found.runs)

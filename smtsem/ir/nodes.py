@@ -451,7 +451,7 @@ leaves a loop runs once in each iteration if it stands inside the `Loop`, and on
 
 
 class Workgroup(NamedTuple):
-    """What is known of a kernel's workgroup: its size along each axis, or zeros, and its number of work-items."""
+    """The workgroup that runs a function: its size along each axis, or zeros, and its number of work-items."""
 
     shape: tuple[int, ...]
     fewest: int

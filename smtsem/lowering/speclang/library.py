@@ -43,7 +43,7 @@ class Library:
         self.block = settings.block
         self.is_chip_chosen = bool(settings.chip)
         self.workgroup: n.Workgroup | None = None
-        """That of the launch, which `finish` gives to a kernel."""
+        """That of the launch, which `finish` gives to each function."""
         self.namespace = Namespace(settings.libraries)
         self.specialised: dict[n.Function, Found] = {}
         """Each function that has been compiled, and its op."""
@@ -83,7 +83,7 @@ class Library:
     def finish(self, builder: Builder, result: Type, kernel: bool = False) -> n.Function:
         """`Builder.finish`, and then whole-wave mode. Raises `Unsupported` where that is not defined."""
         function = builder.finish(result, kernel=kernel)
-        function.workgroup = self.workgroup if kernel else None
+        function.workgroup = self.workgroup
         self._whole.apply(builder, function)
         return function
 

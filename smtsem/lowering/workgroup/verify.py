@@ -9,12 +9,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from smtsem.errors import NeedsSize, Unsupported
-from smtsem.ir import names
+from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.assumptions import OpenPoint
 from smtsem.ir.memory import PUBLIC, RESTRICTED
 from smtsem.ir.problem import Problem, Sharing
-from smtsem.lowering.memory.origins import SHARED
 from smtsem.lowering.workgroup import buffers
 from smtsem.lowering.workgroup.counters import in_closed_form
 from smtsem.lowering.workgroup.faults import Faults
@@ -33,12 +32,20 @@ def verification(problem: Problem, side: str) -> Problem:
         inputs=tuple(replace(item, noundef=True) for item in problem.inputs),
         assumptions=(*problem.assumptions, *([OpenPoint(_INDICES)] if checked.relies_on_indices else [])),
         never_poison=problem.never_poison | {names.MEMORY},
-        sharing=Sharing(exclusive=everything, dead=everything, uninitialised=SHARED if function.kernel else 0),
+        sharing=Sharing(exclusive=everything, dead=everything),
         verifies=True,
     )
-    if function.kernel:
-        problem = _whole_workgroup(problem, function)
-    return problem
+    instrs = flow.walk(flow.instructions(function.body))
+    has_barrier = any(isinstance(instr, n.Observe) and instr.effect.kind == "barrier" for instr in instrs)
+    if function.workgroup and function.kernel:
+        return _whole_workgroup(problem, function)
+    if not has_barrier:
+        return problem
+    # The whole workgroup has to call such a function. Its caller may have filled shared memory.
+    if scalar := next((item for item in problem.inputs if item.uniform), None):
+        raise Unsupported(f"a barrier in a function whose argument {scalar.name} is uniform in each wave", function.loc)
+    problem = _whole_workgroup(problem, function)
+    return replace(problem, sharing=replace(problem.sharing, uninitialised=0))
 
 
 def _whole_workgroup(problem: Problem, function: n.Function) -> Problem:
@@ -48,5 +55,5 @@ def _whole_workgroup(problem: Problem, function: n.Function) -> Problem:
     if launch and all(launch.shape):
         return widened(problem, launch.shape)
     if not launch or not reads_only_x(function) or launch.most < problem.lanes:
-        raise Unsupported("a kernel whose workgroup may have any shape", function.loc, "give the shape with --block")
+        raise Unsupported("a workgroup that may have any shape", function.loc, "give the shape with --block")
     return widened(problem, (launch.most - launch.most % problem.lanes, 1, 1), up_to=True)

@@ -19,6 +19,7 @@ from smtsem.ir.assumptions import OpenPoint
 from smtsem.ir.editing import Patch
 from smtsem.ir.memory import DIVERGENT_BARRIER
 from smtsem.ir.problem import Problem
+from smtsem.ir.types import leaves
 from smtsem.lowering.launch import AXES
 from smtsem.lowering.memory import escapes
 from smtsem.lowering.memory.bits import negate, shared
@@ -95,9 +96,10 @@ class Widening(Rewriter):
         if not self._up_to:
             return copy
         self.b, labels = Patch(copy), [block.label for block in flow.blocks(copy.body)]
+        nothing = tuple(n.Const(leaf.width, 0) for leaf in leaves(function.result))
         is_item = self.b.op("ult", 1, self._item(), self._size())
         start = n.Block(max(labels) + 1, self.b.instrs, n.Branch(is_item, n.Edge(labels[0]), n.Edge(max(labels) + 2)))
-        return replace(copy, body=(start, n.Block(max(labels) + 2, [], n.Return(())), *copy.body))
+        return replace(copy, body=(start, n.Block(max(labels) + 2, [], n.Return(nothing)), *copy.body))
 
     def _size(self) -> n.Operand:
         """The number of work-items. An unknown that is out of range stands for two waves, or else for one."""
