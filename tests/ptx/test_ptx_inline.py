@@ -57,7 +57,7 @@ def test_state_that_passes_between_statements_is_refused():
 
 def test_an_unknown_instruction_is_an_unknown_function():
     kept = asm("fns.b32 $0, $1, $2, 1;")
-    check(TWO, kept, {kept: "proved", asm("fns.b32 $0, $1, $2, 2;"): "unknown"})
+    check(TWO, kept, {kept: "proved", asm("fns.b32 $0, $1, $2, 2;"): "unsupported: the source does not"})
 
 
 def test_a_guarded_access_goes_through_the_operand_s_pointer():

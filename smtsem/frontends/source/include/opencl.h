@@ -27,25 +27,29 @@ SMTSEM_BUILTIN uint get_sub_group_size(void) {
   return left < get_max_sub_group_size() ? left : get_max_sub_group_size();
 }
 
-// A barrier orders only the memory that its flags name.
-#define SMTSEM_FENCE(order, scope)                                                        \
-  if ((flags & CLK_LOCAL_MEM_FENCE) && (flags & CLK_GLOBAL_MEM_FENCE))                    \
-    __builtin_amdgcn_fence(order, scope);                                                 \
-  else if (flags & CLK_LOCAL_MEM_FENCE)                                                   \
-    __builtin_amdgcn_fence(order, scope, "local");                                        \
-  else if (flags & CLK_GLOBAL_MEM_FENCE)                                                  \
+// A barrier orders only the memory that its flags name. Constant flags select an overload that has no other fences.
+#define SMTSEM_FENCE(spaces, order, scope)                                   \
+  if (((spaces) & CLK_LOCAL_MEM_FENCE) && ((spaces) & CLK_GLOBAL_MEM_FENCE)) \
+    __builtin_amdgcn_fence(order, scope);                                    \
+  else if ((spaces) & CLK_LOCAL_MEM_FENCE)                                   \
+    __builtin_amdgcn_fence(order, scope, "local");                           \
+  else if ((spaces) & CLK_GLOBAL_MEM_FENCE)                                  \
     __builtin_amdgcn_fence(order, scope, "global")
-SMTSEM_BUILTIN void barrier(cl_mem_fence_flags flags) {
-  SMTSEM_FENCE(__ATOMIC_RELEASE, "workgroup");
-  __builtin_amdgcn_s_barrier();
-  SMTSEM_FENCE(__ATOMIC_ACQUIRE, "workgroup");
-}
-SMTSEM_BUILTIN void work_group_barrier(cl_mem_fence_flags flags) { barrier(flags); }
-SMTSEM_BUILTIN void sub_group_barrier(cl_mem_fence_flags flags) {
-  SMTSEM_FENCE(__ATOMIC_RELEASE, "wavefront");
-  __builtin_amdgcn_wave_barrier();
-  SMTSEM_FENCE(__ATOMIC_ACQUIRE, "wavefront");
-}
+#define SMTSEM_BARRIER(name, wait, scope, spaces, when)     \
+  SMTSEM_BUILTIN void name(cl_mem_fence_flags flags) when { \
+    SMTSEM_FENCE(spaces, __ATOMIC_RELEASE, scope);          \
+    wait();                                                 \
+    SMTSEM_FENCE(spaces, __ATOMIC_ACQUIRE, scope);          \
+  }
+#define SMTSEM_BARRIERS(spaces, when)                                                       \
+  SMTSEM_BARRIER(barrier, __builtin_amdgcn_s_barrier, "workgroup", spaces, when)            \
+  SMTSEM_BARRIER(work_group_barrier, __builtin_amdgcn_s_barrier, "workgroup", spaces, when) \
+  SMTSEM_BARRIER(sub_group_barrier, __builtin_amdgcn_wave_barrier, "wavefront", spaces, when)
+#define SMTSEM_BARRIERS_FOR(spaces) SMTSEM_BARRIERS(spaces, __attribute__((enable_if(flags == (spaces), ""))))
+SMTSEM_BARRIERS(flags, )
+SMTSEM_BARRIERS_FOR(CLK_LOCAL_MEM_FENCE)
+SMTSEM_BARRIERS_FOR(CLK_GLOBAL_MEM_FENCE)
+SMTSEM_BARRIERS_FOR(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 SMTSEM_BUILTIN int sub_group_any(int p) { return __builtin_amdgcn_ballot_w64(p) != 0; }
 SMTSEM_BUILTIN int sub_group_all(int p) { return __builtin_amdgcn_ballot_w64(!p) == 0; }
@@ -64,6 +68,9 @@ SMTSEM_BUILTIN int sub_group_reduce_max(int x) { return __builtin_amdgcn_wave_re
 SMTSEM_BUILTIN uint sub_group_reduce_max(uint x) { return __builtin_amdgcn_wave_reduce_max_u32(x, 0); }
 
 #undef SMTSEM_MOVES
+#undef SMTSEM_BARRIERS_FOR
+#undef SMTSEM_BARRIERS
+#undef SMTSEM_BARRIER
 #undef SMTSEM_FENCE
 #undef SMTSEM_AXES
 #undef SMTSEM_BUILTIN
