@@ -7,6 +7,7 @@ a constant that encodes its size, number, segment and alignment. The origin tell
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import NamedTuple
 
 from smtsem.ir import memory
@@ -64,6 +65,8 @@ class Extent(NamedTuple):
     exists: n.Operand = n.TRUE
     floor: n.Operand = _LOWEST
     ceiling: n.Operand = _HIGHEST
+    narrow: bool = False
+    """The object and the pointer lie in one window, so 32 bits give the offset, in a form that folds to a constant."""
 
 
 def is_alloca(b: Builder, origin: n.Operand) -> n.Operand:
@@ -181,14 +184,18 @@ def extent(b: Builder, spaces: AddressSpaces, pointer: Address, space: int) -> E
         return _unsized_extent(b, spaces, pointer, space)
     sized = Extent(sized_start(b, spaces, pointer.base, pointer.origin), word(0), sized_length(b, pointer.base))
     if unsized == n.FALSE:
-        return sized
+        is_native = segment(b, spaces, pointer) == n.Const(8, spaces.segment(space))
+        return sized._replace(narrow=spaces.is_narrow(space) and is_native)
     pairs = zip(_unsized_extent(b, spaces, pointer, space), sized, strict=True)
+    pairs = islice(pairs, len(Extent._fields) - 1)
     return Extent(*(b.op("select", p.width, unsized, p, q) for p, q in pairs))
 
 
 def within(b: Builder, bounds: Extent, flat: n.Operand, size: int = 0) -> n.Operand:
     """Whether `size` bytes at `flat` lie in the object. With no size, the address just past its end counts."""
     offset = word(0) if flat is bounds.start else b.op("sub", 64, flat, bounds.start)
+    if bounds.narrow:
+        offset = b.op("sext", 64, b.op("sub", 32, b.op("trunc", 32, flat), b.op("trunc", 32, bounds.start)))
     ends = [b.op("sle", 1, bounds.low, offset), b.op("sle", 1, offset, plus(b, bounds.high, -size))]
     if bounds.floor != _LOWEST:
         ends += b.op("sle", 1, bounds.floor, offset), b.op("sle", 1, plus(b, offset, size), bounds.ceiling)
