@@ -25,9 +25,9 @@ def make_reducible(b: Builder) -> list[int]:
 
 
 def _entries(graph: ControlFlowGraph[int]) -> list[int]:
-    """Those of an outermost cycle that has several, or none."""
+    """Those of some cycle that has several, or none."""
     ignored = set(graph.back_edges)
-    if len(ignored) == len(graph.retreating_edges):
+    if ignored.issuperset(graph.retreating_edges):
         return []
     # Without its back edges, only the graph's irreducible cycles are left.
     edges = {node: [to for to in graph.successors[node] if (node, to) not in ignored] for node in graph.order}

@@ -40,7 +40,7 @@ op buffer.locate(resource: i64, offset: i32, scalar_offset: i32, const at: i32, 
   records = zext(buffer_records(resource), i64)
   is_plain = !buffer_is_unusual(resource) & ((address | start) & zext(size - 1, i64)) == 0
   is_inside = is_plain & ule(start + zext(size, i64), records)
-  is_outside = is_plain & uge(own, records) & lshr(start, 32) == 0
+  is_outside = is_plain & uge(own, records) & ule(zext(scalar_offset, i64), records) & lshr(start, 32) == 0
   doubt !is_poison(is_plain) && !(is_inside | is_outside), "a buffer access whose address or range depends on the chip"
   in_range = is_inside | !is_outside & buffer_is_in_range(resource, lane, own, scalar_offset, size)
   return in_range, is_inside ? address : buffer_address(resource, lane, own, scalar_offset, size)

@@ -98,6 +98,7 @@ def test_small_kernel_arguments_share_a_dword(triple, start):
         )
 
     targets = {loaded(8, 16): "proved", loaded(8, 8): "refuted", loaded(0, 16): "unknown"}
+    targets[loaded(8, 16).replace("call ptr", "call align 4096 ptr")] = "refuted"
     header = "amdgpu_kernel void @(ptr addrspace(1) %o, i8 %a, i16 %b)"
     assert_verdicts(header, store.replace("%v", "%b"), targets, f'target triple = "{triple}"', 64, chip="gfx900")
 

@@ -35,6 +35,14 @@ def test_every_blocker_is_listed():
     )
 
 
+def test_an_unsupported_callee_is_lowered_once():
+    calls = (
+        f"define void @f{n}() {{ | call void @f{n + 1}() | call void @f{n + 1}() | ret void | }}" for n in range(30)
+    )
+    extra = " | ".join(calls) + " | define void @f30() { | call void @llvm.amdgcn.kill(i1 true) | ret void | }"
+    assert_verdicts("void @()", "call void @f0() | ret void", {"ret void": "unsupported: kill"}, extra)
+
+
 def under(mode, header="half @(half %x)"):
     return f'{header} "denormal-fp-math"="{mode}"'
 

@@ -15,6 +15,8 @@ from smtsem.ir import values
 from smtsem.lowering.intrinsic_names import PARTIAL_ACCESSES, stem
 
 OPCODES = ("load", "store", "alloca", "atomicrmw", "cmpxchg", "fence")
+_WIDE_POINTERS = (ir.Pointer(0), ir.Pointer(1), ir.Pointer(4))
+"""AMDGPU's generic, global and constant ones, which have the same bits."""
 _SEGMENTED_SPACES = range(8)
 
 
@@ -31,7 +33,9 @@ def lower(f: Frame, instr: s.Instruction) -> n.Value:
         result = values.poison(ir.VOID)
     else:
         type_, align = instr.type, instr.align or f.layout.align(instr.type)
-        if known := dispatch.load(f, instr, align) or kernel_arguments.load(f, instr):
+        reaches_segments = instr.operands[0].type in _WIDE_POINTERS
+        if reaches_segments and (known := dispatch.load(f, instr, align) or kernel_arguments.load(f, instr)):
+            values.assume_defined(f.b, [args[0].scalar], "load through a poison pointer")
             result = known
         else:
             loaded = f.memory.load(f.b, args[0], lower_type(type_), align, _offsets(f, type_))

@@ -61,6 +61,8 @@ class Side:
     outlines: dict[s.Function, Outline]
     typing: Typing | None
     """Only the source's !tbaa bears on a counterexample."""
+    refused: dict[s.Function, Unsupported] = field(default_factory=dict)
+    """Lowering goes on after a callee that is unsupported, and must not try it again at each call."""
 
 
 def lower_type(type_: s.Type) -> ir.Type:

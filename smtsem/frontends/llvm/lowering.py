@@ -45,11 +45,16 @@ def lower(side: Side, inputs: Sequence[Input]) -> n.Function:
 
 
 def _function(side: Side, function: s.Function, context: Context | None, inputs: Sequence[Input] = ()) -> n.Function:
+    if function in side.refused:
+        raise side.refused[function]
     frame = Frame(side, function, context, constant)
     try:
         return _Lowering(frame).run(inputs)
     except SmtsemError as error:
-        raise error if error.loc else type(error)(error.message, frame.b.loc, error.hint) from None
+        located = error if error.loc else type(error)(error.message, frame.b.loc, error.hint)
+        if isinstance(located, Unsupported):
+            side.refused[function] = located
+        raise located from None
 
 
 def _listing(blockers: Sequence[Unsupported]) -> Unsupported:
@@ -58,10 +63,10 @@ def _listing(blockers: Sequence[Unsupported]) -> Unsupported:
     for each in blockers[1:]:
         if each.message != first.message and each.loc:
             others.setdefault(each.message, f"{each.message} (line {each.loc.line})")
-    inherited = [each.hint for each in blockers[1:] if _ALSO in each.hint]
+    inherited = [part for each in blockers[1:] for part in each.hint.split("; ") if part.startswith(_ALSO)]
     listed = [_ALSO + text for text in others.values()]
     return type(first)(
-        first.message, first.loc, "; ".join(dict.fromkeys(filter(None, (first.hint, *listed, *inherited))))
+        first.message, first.loc, "; ".join(dict.fromkeys(filter(None, (*first.hint.split("; "), *listed, *inherited))))
     )
 
 

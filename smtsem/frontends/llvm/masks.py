@@ -92,6 +92,8 @@ def lower(f: Frame, instr: s.Instruction, name: str, args: list[n.Value]) -> n.V
 
 def _resume(f: Frame, instr: s.Instruction, opener: s.Instruction, given: n.Value) -> n.Value:
     """Checks the mask that `instr` switches on. Returns whether this lane has waited since `opener`."""
+    if opener.name not in f.values:
+        raise Unsupported(f"llvm.{_stem(instr)} after an unsupported llvm.{_stem(opener)}")
     b, (entered, waiting) = f.b, f.values[opener.name].members
     if given != waiting:
         spared = values.constant(given.type, 0)
