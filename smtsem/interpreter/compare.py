@@ -154,6 +154,12 @@ def doubt(source: Run, target: Run, mismatch: Mismatch) -> tuple[str, Location |
     if source.doubt or target.doubt:
         return source.doubt or target.doubt
     ours, theirs = source.memory, target.memory
+    if ours.sharing.aggregated:
+        from smtsem.interpreter import aggregation
+
+        is_out_of_order = any(each.what == "sequence" for each in _observations(source, target))
+        if found := aggregation.doubt(source, target, is_out_of_order):
+            return found
     if mismatch.what not in ("memory", "race") and not ours.loaded and not theirs.loaded:
         return None
     observed = [observation for observation in source.observations + target.observations if observation.memory]

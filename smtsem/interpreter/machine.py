@@ -368,14 +368,15 @@ class Machine(Control):
     def observe(self, instr: n.Observe) -> None:
         args = tuple([self.get(part) for arg in instr.args for part in arg.visible])
         memory = self.run.memory.observe(self.mask, instr.writes) if instr.reads or instr.writes else None
-        self.run.observations.append(Observation(instr, self.place(instr), self.mask, args, memory))
+        results = [self.each_lane(partial(self._result, index, dest.width)) for index, dest in enumerate(instr.dests)]
+        self.run.observations.append(Observation(instr, self.place(instr), self.mask, args, memory, tuple(results)))
         if memory and instr.effect.kind in ("call", "access", "named barrier"):
             self.detector.synchronise("observation", self.mask, 0, certain=False)
         if instr.effect.kind == "barrier" and instr.dests and not self.run.doubt:
             self.run.doubt = f"the result of a {instr.name} is taken to be any value", self.place(instr)
         self.news += bool(instr.dests or instr.writes)
-        for index, dest in enumerate(instr.dests):
-            self.write(self.frame.env, dest, self.each_lane(partial(self._result, index, dest.width)))
+        for dest, result in zip(instr.dests, results, strict=True):
+            self.write(self.frame.env, dest, result)
         for lane in members(self.mask):
             self.positions[lane] += 1
 

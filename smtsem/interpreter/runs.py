@@ -26,6 +26,7 @@ class Observation(NamedTuple):
     mask: int
     args: tuple[Lanes, ...]
     memory: Snapshot | None
+    results: tuple[Lanes, ...] = ()
 
 
 class Options(NamedTuple):

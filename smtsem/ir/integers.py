@@ -6,6 +6,8 @@ The term graph has arithmetic of its own, so that a mistake in either shows up a
 from collections.abc import Callable, Sequence
 
 DIVISIONS = frozenset({"udiv", "sdiv", "urem", "srem"})
+ATOMIC_UPDATES = {"max": "smax", "min": "smin", **{op: op for op in ("add", "sub", "and", "or", "xor", "umax", "umin")}}
+"""The operations of `atomicrmw` that are one `Op`. Several of one kind have the same effect in any order."""
 
 
 def signed(bits: int, width: int) -> int:

@@ -66,6 +66,11 @@ class Sharing:
     """No caller or callee counts on the function's wave barriers."""
     wave: int | None = None
     """If set, the lanes are the work-items of a whole workgroup, in waves of this size."""
+    aggregated: frozenset[str] = frozenset()
+    """The names of the atomic updates that one lane of the source makes for several (see `lowering.aggregation`).
+
+    If there are any, a proof also has to match the number of observations that wrote memory before each observation.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from smtsem.errors import Unsupported
@@ -11,6 +12,7 @@ from smtsem.ir import flow, values
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.builder import Builder
+from smtsem.ir.integers import ATOMIC_UPDATES
 from smtsem.ir.memory import PRIVATE
 from smtsem.ir.problem import Problem
 from smtsem.lowering.barriers import narrow_to_fences, spell_scope
@@ -24,6 +26,23 @@ UPDATES = (
     *("uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum"),
 )
 """The operations of `atomicrmw`, in the order in which MLIR numbers them."""
+
+_RELAXED = ("", "unordered", "monotonic")
+_IMPLIED = {
+    "": ("",),
+    "unordered": ("", "unordered"),
+    "monotonic": _RELAXED,
+    "acquire": (*_RELAXED, "acquire"),
+    "release": (*_RELAXED, "release"),
+    "acq_rel": (*_RELAXED, "acquire", "release", "acq_rel"),
+    "seq_cst": (*_RELAXED, "acquire", "release", "acq_rel", "seq_cst"),
+}
+"""What each ordering guarantees (LangRef, "Atomic Memory Ordering Constraints")."""
+_NESTED_SCOPES = (
+    ("singlethread", "wavefront", "workgroup", "cluster", "agent", ""),
+    ("singlethread", "block", "cluster", "device", ""),
+)
+"""From narrow to wide, as in AMDGPUUsage and NVPTXUsage."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +75,26 @@ class Atomic:
         last = self.failure or self.ordering
         return not self.scope.startswith("singlethread") and last in ("acquire", "acq_rel", "seq_cst")
 
+    def implies(self, other: Atomic) -> bool:
+        """Whether this is the same access as `other`, with an ordering and a scope that are no weaker."""
+        return (
+            self.operation == other.operation
+            and all(theirs in _IMPLIED[ours] for ours, theirs in zip(self._orderings, other._orderings, strict=True))
+            and (not other.ordering or _includes(self.scope, other.scope))
+            and self.volatile >= other.volatile
+            and self.weak <= other.weak
+        )
+
+    @property
+    def _orderings(self) -> tuple[str, str]:
+        return self.ordering, self.failure
+
+
+def _includes(wide: str, narrow: str) -> bool:
+    return wide == narrow or any(
+        narrow in scopes and wide in scopes[scopes.index(narrow) :] for scopes in _NESTED_SCOPES
+    )
+
 
 def access(
     b: Builder,
@@ -78,8 +117,9 @@ def access(
     b.emit(n.Touch(pointer.parts[2], pointer.scalar, size, align, stores, atomic=bool(atomic.ordering)))
     result = {"store": ir.VOID, "cmpxchg": ir.Struct((type_, ir.I1))}.get(atomic.operation, type_)
     dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
-    orders = atomic.ordering not in ("", "unordered", "monotonic")
+    orders = atomic.ordering not in _RELAXED
     effect = n.Effect("access", atomic.operation, not atomic.orders_all, atomic.promises, orders)
+    memory.atomics[atomic.name(type_)] = atomic
     b.emit(n.Observe(atomic.name(type_), (pointer, *operands), dests, False, True, True, effect))
     leaves = [
         memory.from_integer(b, n.Value(ir.I64, (dest,)), leaf.space)
@@ -93,24 +133,65 @@ def access(
     return values.aggregate(result, leaves)
 
 
-def compare_sides(problem: Problem) -> None:
+def compare_sides(problem: Problem, memory: Pointers) -> None:
     """Keeps a counterexample from resting on how coarse observations are, and checks the target's promises."""
     for function in {problem.source, problem.target}:
         narrow_to_fences(function)
     before, after = _Side(problem.source), _Side(problem.target)
     if not any(seen.effect.kind != "call" for seen in after.observations):
         return
+    _strengthen_source(before, after, memory.atomics)
     reordered = _may_have_crossed(before, after)
     for block in after.blocks():
         instrs: list[n.Instr] = []
         for instr in block.instrs:
             if isinstance(instr, n.Observe):
-                doubts = list(_changed_atomics(instr, before, after))
+                doubts = list(_changed_atomics(instr, before))
                 if reordered and instr.effect.weak and not _goes_with_a_barrier(instr, block):
                     doubts.append(f"LLVM may move some accesses across {instr.name}")
                 instrs += [n.Doubt(n.TRUE, why, loc=instr.loc) for why in doubts]
             instrs.append(instr)
         block.instrs = instrs
+
+
+def aggregate(problem: Problem, memory: Pointers) -> Problem:
+    """Where one lane of the target makes the updates of several, the source gets to do the same."""
+    if problem.source is problem.target or not any(each.operation in UPDATES for each in memory.atomics.values()):
+        return problem
+    from smtsem.lowering import aggregation
+    from smtsem.lowering.memory.spaces import Kind
+
+    spaces = memory.spaces
+    has_fences = any(seen.effect.kind == "fence" for seen in _Side(problem.source).observations)
+
+    def obstacle(update: n.Observe) -> str:
+        atomic, (pointer, operand) = memory.atomics[update.name], update.args
+        assert isinstance(pointer.type, ir.Pointer)
+        kind = spaces.kind(pointer.type.space)
+        # PTX's atom is undefined on local memory, and a kernel is handed none.
+        is_public = kind is Kind.GENERIC and (problem.source.kernel or spaces.architecture == "nvptx")
+        if atomic.operation not in ATOMIC_UPDATES or not isinstance(operand.type, ir.Int):
+            return f"for {atomic.operation} of {operand.type}"
+        if not is_public and kind not in (Kind.GLOBAL, Kind.SHARED):
+            return "through a pointer that may be to each lane's private memory"
+        # AMDGPU waits and invalidates caches for a whole wave (AMDGPUUsage, "Memory Model").
+        if spaces.architecture != "amdgpu" and (atomic.ordering not in _RELAXED or has_fences):
+            return "where the update or a fence has to order each lane's own accesses"
+        return ""
+
+    return aggregation.aggregate(problem, obstacle, lambda update: memory.atomics[update.name].volatile)
+
+
+def _strengthen_source(before: _Side, after: _Side, atomics: Mapping[str, Atomic]) -> None:
+    """Gives an access of the source the target's ordering and scope, if those are stronger. That only removes runs."""
+    for operation in ("load", "store", "cmpxchg", *UPDATES):
+        theirs, ours = ([e for e in side.accesses(operation) if e.name in atomics] for side in (before, after))
+        for old, new in zip(theirs, ours, strict=True) if len(theirs) == len(ours) else product(theirs, ours):
+            is_alike = [arg.type for arg in old.args[1:]] == [arg.type for arg in new.args[1:]]
+            is_alike &= [dest.width for dest in old.dests] == [dest.width for dest in new.dests]
+            is_kept = len(theirs) != len(ours) and any(each.name == old.name for each in ours)
+            if is_alike and not is_kept and atomics[new.name].implies(atomics[old.name]):
+                old.name = new.name
 
 
 def _may_have_crossed(before: _Side, after: _Side) -> bool:
@@ -148,14 +229,6 @@ class _Side:
                 found[passed, isinstance(instr, n.Store)] += 1
         return found
 
-    @property
-    def lane_operations(self) -> int:
-        calls = [instr for block in self.blocks() for instr in block.instrs if isinstance(instr, n.Call)]
-        return sum(
-            call.function.library and any(isinstance(instr, n.Read | n.Fold) for instr in flow.walk([call]))
-            for call in calls
-        )
-
 
 def _is_private(origin: n.Operand) -> bool:
     return isinstance(origin, n.Const) and not (origin.bits or 0) & ~PRIVATE
@@ -167,7 +240,7 @@ def _goes_with_a_barrier(fence: n.Observe, block: n.Block) -> bool:
     return fence.effect.kind == "fence" and not {"barrier", "named barrier"}.isdisjoint(beside)
 
 
-def _changed_atomics(ours: n.Observe, source: _Side, target: _Side) -> Iterator[str]:
+def _changed_atomics(ours: n.Observe, source: _Side) -> Iterator[str]:
     like = [theirs for theirs in source.observations if theirs.name == ours.name]
     if like and (added := ours.effect.promises.difference(*[theirs.effect.promises for theirs in like])):
         raise Unsupported(f"{min(added)} in the target alone", ours.loc)
@@ -176,8 +249,6 @@ def _changed_atomics(ours: n.Observe, source: _Side, target: _Side) -> Iterator[
     operation, mergeable = ours.effect.operation, any("volatile" not in theirs.name.split() for theirs in updates)
     if operation in UPDATES and not like and _is_canonical(operation, ours.args[1]):
         yield "LLVM spells alike the atomic operations that change nothing, or that leave one value"
-    if mergeable and operation in UPDATES and target.lane_operations > source.lane_operations:
-        yield "one lane may do the atomic operations of several"
     if mergeable and operation == "cmpxchg" and not source.accesses("cmpxchg"):
         yield "a loop of cmpxchg may do the work of an atomicrmw"
 

@@ -2,13 +2,15 @@
 
 The computation is the backward slice of the call's arguments within its block. It stops at arguments that are marked as
 evaluated outside. What follows from constants, uniform inputs and the lane's position alone is computed a second time
-inside, so it may come from any block and have other uses. Any other instruction is moved, and may have no use outside.
+inside, so it may come from any block and have other uses. Any other instruction is moved. As in LLVM's SIWholeQuadMode
+it runs once, in all lanes, and a use outside sees that result in its own lane. So the call itself may stand in a later
+block than its computation.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from smtsem.errors import Unsupported
@@ -45,10 +47,8 @@ class WholeWave:
         return isinstance(instr, n.Call) and instr.function in self.roots
 
     def apply(self, builder: Builder, function: n.Function) -> None:
-        if self.roots and (blocks := [b for b in flow.blocks(function.body) if any(map(self.is_root, b.instrs))]):
-            slicer = _Slicer(self, builder, function)
-            for block in blocks:
-                slicer.rewrite(block)
+        if self.roots and any(map(self.is_root, flow.instructions(function.body))):
+            _Slicer(self, builder, function).rewrite(list(flow.blocks(function.body)))
 
 
 class _Slicer:
@@ -56,10 +56,8 @@ class _Slicer:
         self._marks = marks
         self._builder = builder
         self._instrs = list(flow.instructions(function.body))
-        self._moves = [
-            move for block in flow.blocks(function.body) for edge in flow.edges(block) for move in edge.moves
-        ]
-        writes = Counter([*(var for i in self._instrs for var in flow.results(i)), *(var for var, _ in self._moves)])
+        moves = [move for block in flow.blocks(function.body) for edge in flow.edges(block) for move in edge.moves]
+        writes = Counter([*(var for i in self._instrs for var in flow.results(i)), *(var for var, _ in moves)])
         self._writer = {var: instr for instr in self._instrs for var in flow.results(instr) if writes[var] == 1}
         self._positional: set[n.Instr] = set()
         for instr in self._instrs:
@@ -83,42 +81,41 @@ class _Slicer:
     def _slice(self, root: n.Instr, here: set[n.Instr]) -> set[n.Instr]:
         found, work = {root}, [root]
         while work:
-            for var in self._split(user := work.pop())[0]:
+            user = work.pop()
+            if any(isinstance(inner, _EFFECTS) for inner in flow.walk([user])):
+                raise Unsupported("whole-wave code that uses undef, a load or an unknown call", user.loc)
+            for var in self._split(user)[0]:
                 if var in self._marks.inputs or self._holds_everywhere(var):
                     continue
                 writer = self._writer.get(var)
                 if writer is None or writer not in here:
                     what = f"'{var.name}', a value" if var.name else "a value"
                     raise Unsupported(f"whole-wave code that uses {what} from outside its block", user.loc)
-                if any(isinstance(inner, _EFFECTS) for inner in flow.walk([writer])):
-                    raise Unsupported("whole-wave code that uses undef, a load or an unknown call", writer.loc)
                 if writer not in found:
                     found.add(writer)
                     work.append(writer)
         return found
 
-    def rewrite(self, block: n.Block) -> None:
-        groups: list[set[n.Instr]] = []
-        for root in filter(self._marks.is_root, block.instrs):
-            found = self._slice(root, set(block.instrs))
-            groups = [g for g in groups if not g & found] + [found.union(*(g for g in groups if g & found))]
-        for group in groups:
-            self._check_uses(group)
-        for group in groups:
-            self._enclose(block, group)
+    def rewrite(self, blocks: Sequence[n.Block]) -> None:
+        home = {instr: block for block in blocks for instr in block.instrs}
+        groups: dict[n.Block, list[set[n.Instr]]] = {}
+        for root in filter(self._marks.is_root, home):
+            for start in self._starts(root, home):
+                block = home[start]
+                found, others = self._slice(start, set(block.instrs)), groups.get(block, [])
+                groups[block] = [g for g in others if not g & found] + [found.union(*(g for g in others if g & found))]
+        for block, own in groups.items():
+            for group in own:
+                self._enclose(block, group)
 
-    def _check_uses(self, group: set[n.Instr]) -> None:
-        """Only the results of marked calls may leave the group, or come back into it as values from outside."""
-        private = {var for instr in group if not self._marks.is_root(instr) for var in flow.results(instr)}
-        uses: list[n.Operand] = [operand for _, operand in self._moves]
-        for instr in self._instrs:
-            if not isinstance(instr, n.Note):
-                uses += self._split(instr)[1] if instr in group else flow.operands(instr)
-        for operand in uses:
-            if isinstance(operand, n.Var) and operand in private:
-                raise Unsupported(
-                    "a value that is used both in whole-wave code and outside it", self._writer[operand].loc
-                )
+    def _starts(self, root: n.Instr, home: Mapping[n.Instr, n.Block]) -> list[n.Instr]:
+        """The call, or if it only hands on a value that an earlier block computes, the last step of that."""
+        assert isinstance(root, n.Call)
+        needed = [var for var in self._split(root)[0] if not self._holds_everywhere(var)]
+        writers = [writer for var in needed if (writer := self._writer.get(var)) and home[writer] is not home[root]]
+        returned = [block.end.values for block in flow.blocks(root.function.body) if isinstance(block.end, n.Return)]
+        hands_on = returned == [root.function.params] and len(writers) == len(needed) > 0
+        return writers if hands_on else [root]
 
     def _enclose(self, block: n.Block, group: set[n.Instr]) -> None:
         """Puts the `Whole` where the group ends or, if that is earlier, where one of its results is first needed."""

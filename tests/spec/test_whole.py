@@ -42,6 +42,16 @@ def test_values(body, expected):
         ("if (c) { use(wwm(x[0])) }", "if (c) { use(wwm(readlane(x, 0))) }", "proved"),
         ("return false", "return is_poison(wwm(n[0]))", "proved"),
         ("assume !is_poison(x); return false", "return is_poison(wwm(x[0]))", "refuted"),
+        # One instruction serves the uses inside and outside, and the call may come in a later block.
+        ("use(x + 1); use(x + 1)", "v = x + 1; use(v); use(wwm(v))", "proved"),
+        ("use(2 * x + 2)", "v = x + 1; use(wwm(set_inactive(v, 0) + v))", "proved"),
+        (
+            "s = reduce(add, x); if (c) { use(s) }",
+            "v = reduce(add, set_inactive(x, 0)); if (c) { use(wwm(v)) }",
+            "proved",
+        ),
+        ("if (c) { use(reduce(add, x)) }", "v = reduce(add, set_inactive(x, 0)); if (c) { use(wwm(v)) }", "refuted"),
+        ("use(count(active)); use(lanes)", "v = count(active); use(v); use(wwm(v))", "refuted"),
         # A lane that skips the branch no longer holds its argument.
         ("y = n[0]; if (c) { use(y) }", "if (c) { use(wwm(n[0])) }", "refuted"),
     ],
@@ -54,13 +64,9 @@ def test_verdicts(source, target, expected, lanes):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("v = x + 1; use(v); use(wwm(v))", "both in whole-wave code and outside"),
-        ("v = x + 1; use(wwm(set_inactive(v, 0) + v))", "both in whole-wave code and outside"),
-        ("v = x + 1; r = wwm(v); if (c) { r = v }; use(r)", "both in whole-wave code and outside"),
-        ("v = x + 1; if (c) { use(wwm(v)) }", "from outside its block"),
+        ("v = x + 1; if (c) { use(wwm(v + 1)) }", "from outside its block"),
         ("v = 0; if (c) { v = 1 }; use(wwm(v))", "'v', a value from outside its block"),
-        ("v = count(active); if (c) { use(wwm(v)) }", "from outside its block"),
-        ("v = set_inactive(1, 0); if (c) { use(wwm(v)) }", "from outside its block"),
+        ("v = count(active); if (c) { use(wwm(v + 1)) }", "from outside its block"),
         ("use(wwm(opaque(x)))", "unknown call"),
         ("v = set_inactive(x, 0); a = wwm(v); use(wwm(v + set_inactive(a + 1, 0)))", "interleaved"),
     ],

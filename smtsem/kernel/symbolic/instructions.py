@@ -279,6 +279,8 @@ def _observe(x: Executor, instr: n.Observe) -> None:
         name, place = names.result(index, dest.width), (g.lane(), position(x))
         x.env[dest] = Val(g.apply(name, dest.width, *place), g.apply(names.poison_of(name), 1, *place))
     args = tuple([x.get(part) for arg in instr.args for part in arg.visible])
+    if x.context.problem.sharing.aggregated:
+        args += (Val(behaviour.memory.epoch, g.false),)
     shown = behaviour.memory if instr.reads or instr.writes else None
     behaviour.events.append(Event(instr.name, x.mask, args, instr.convergent, shown))
     if instr.writes:

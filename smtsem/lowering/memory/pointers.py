@@ -50,6 +50,8 @@ class Pointers(Transfers):
         super().__init__(spaces, Sealer(spaces, self._variables, kernel))
         self._arguments: dict[Hashable, int] = {}
         """The tag of each pointer argument, and its region if it is noalias."""
+        self.atomics: dict[str, atomics.Atomic] = {}
+        """What each atomic or volatile access is, by the name of its observation."""
         self._allocas = 0
         self._has_dereferenceable = False
 
@@ -351,7 +353,7 @@ class Pointers(Transfers):
     def finish(self, problem: Problem) -> Problem:
         """Adds what depends on both sides, such as the addresses of globals and which noalias memory escapes."""
         assert not self._frames, "a function was not sealed"
-        atomics.compare_sides(problem)
+        atomics.compare_sides(problem, self)
         undef.unmatch_reused(problem)
         obligations.finish(problem, self._sealer.pointer_stores)
         # Only then can the target both tell that two pointers are equal and read through one that the source does not.
@@ -363,7 +365,7 @@ class Pointers(Transfers):
         self.spaces.separate_windows(problem)
         is_private = self.spaces.is_handed_private or accesses.lanes_interact(problem)
         bits.fill_in(problem, self.spaces.late_constants() | {accesses.HANDED_PRIVATE: is_private})
-        return problem
+        return atomics.aggregate(problem, self)
 
 
 def _keep_provenance(b: Builder, *args: n.Operand) -> None:

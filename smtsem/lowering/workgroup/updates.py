@@ -9,9 +9,9 @@ from smtsem.errors import Unsupported
 from smtsem.ir import nodes as n
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
+from smtsem.ir.integers import ATOMIC_UPDATES
 from smtsem.ir.types import Int, leaves
 
-_INTEGER = {"max": "smax", "min": "smin", **{op: op for op in ("add", "sub", "and", "or", "xor", "umax", "umin")}}
 _FLOAT = {"fadd": "fadd", "fsub": "fsub", "fmax": "maximumnum", "fmin": "minimumnum"}
 _FLOAT |= {"fmaximum": "maximum", "fminimum": "minimum"}
 
@@ -69,4 +69,4 @@ def _new_value(b: Builder, operation: str, old: n.Var, operands: Sequence[n.Valu
         case "usub_cond" | "usub_sat":
             return when("ule", x, old, b.op("sub", width, old, x), old if operation == "usub_cond" else zero)
     assert len(leaves(type_)) == 1
-    return b.op(_INTEGER[operation], width, old, x)
+    return b.op(ATOMIC_UPDATES[operation], width, old, x)
