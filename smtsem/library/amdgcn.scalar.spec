@@ -43,15 +43,14 @@ op amdgcn.sbfe<T>(x: T, offset: i32, size: i32) -> T {
 }
 
 # Byte k of the result is chosen by byte k of `selectors`: 0 to 7 number the bytes of high:low, 8 to 11 spread the sign
-# of each of its 16-bit quarters, 12 gives 0, and the others give 0xff.
-# Follows: CDNA3 ISA, V_PERM_B32.
+# of each of its 16-bit quarters, 12 gives 0, and the others give 0xff. An operand that no byte reads may be poison.
+# Follows: CDNA3 ISA, V_PERM_B32; ConstantFolding.cpp.
 op amdgcn.perm(high: i32, low: i32, selectors: i32) -> i32 {
-  both = concat(low, high)
   result: i32 = 0
   for k in 0..<4 {
-    s = zext(lshr(selectors, 8 * k) & 0xff, i64)
-    sign: i8 = sext(trunc(lshr(both, 16 * (s & 3) + 15), i1), i8)
-    byte: i8 = ult(s, 8) ? trunc(lshr(both, 8 * (s & 7)), i8) : ult(s, 12) ? sign : s == 12 ? 0 : -1
+    s = lshr(selectors, 8 * k) & 0xff
+    sign: i8 = sext(trunc(lshr(bit(s, 1) ? high : low, 16 * (s & 1) + 15), i1), i8)
+    byte: i8 = ult(s, 8) ? trunc(lshr(bit(s, 2) ? high : low, 8 * (s & 3)), i8) : ult(s, 12) ? sign : s == 12 ? 0 : -1
     result = result | shl(zext(byte, i32), 8 * k)
   }
   return result

@@ -206,6 +206,11 @@ op llvm.contract.is_exact<T>(a: T, b: T, product: T) -> i1 {
   return !is_nan(product) & (fits & is_in_range | same(fabs(a), zero(T)) | same(fabs(b), zero(T)))
 }
 
+# False only if `sum` is a + a and has overflowed. AMDGPU's back end fuses (a + a) + c into fma(a, 2, c), which may not.
+op llvm.contract.doubles_exactly<T>(a: T, b: T, sum: T) -> i1 {
+  return !(same(fabs(a), fabs(b)) & is_infinite(sum) & !is_infinite(a))
+}
+
 # x rounded towards zero and clamped to the signed range of the result; 0 for a NaN.
 op llvm.fptosi.sat<T, R>(x: T) -> R {
   exact = fptosi(x, R)

@@ -10,7 +10,7 @@ from smtsem.errors import Unsupported
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.lowering import attributes, intrinsic_names
+from smtsem.lowering import attributes, intrinsic_names, pure
 from smtsem.lowering.attributes import Attributes
 from smtsem.lowering.calls.scope import Scope
 
@@ -22,8 +22,17 @@ _COMPARISONS = ("fcmp", "amdgcn.fcmp")
 def apply(scope: Scope, op: str, exact: Callable[..., n.Value], args: Sequence[n.Value], result: ir.Type) -> n.Value:
     """`op` is an instruction or the stem of an intrinsic, which `exact` computes as IEEE 754 says."""
     formats = [leaf for type_ in (result, *(arg.type for arg in args)) for leaf in ir.leaves(type_)]
-    if all(_mode(scope, leaf) == _IEEE for leaf in formats) or op == "frem" or intrinsic_names.is_uninterpreted(op):
-        return exact(*args)  # an unknown function may as well be one that flushes
+    modes = [_mode(scope, leaf) for leaf in formats]
+    if op == "frem" or intrinsic_names.is_uninterpreted(op):
+        # An unknown function may as well be one that flushes, but a callee that does not flush has another.
+        entry = scope.program.entry.interface.function
+        is_apart = any(
+            isinstance(leaf, ir.Float) and mode != _stated(entry, leaf)
+            for leaf, mode in zip(formats, modes, strict=True)
+        )
+        return pure.uninterpreted(scope.b, scope.library, f"{op}.ieee", args, result) if is_apart else exact(*args)
+    if all(mode == _IEEE for mode in modes):
+        return exact(*args)
     if ".reduce." in op:
         raise Unsupported("a float reduction under a denormal mode")
     flushed = [_flush(scope, arg, "compared" if op in _COMPARISONS else "operand") for arg in args]

@@ -121,13 +121,14 @@ class FastMath:
         self, b: Builder, op: str, args: Sequence[n.Value], exact: n.Value, flags: Collection[str]
     ) -> n.Operand:
         """Whether `contract` on this operation may change a result."""
-        if op in ("fadd", "fsub"):
-            return n.FALSE  # a sum fuses only with a product, whose doubt covers both
-        if op != "fmul" or "ninf" in flags:  # with ninf, DAGCombiner also makes (x + 1) * y into x * y + y
+        is_sum = op in ("fadd", "fsub")
+        if not is_sum and (op != "fmul" or "ninf" in flags):  # with ninf, DAGCombiner makes (x + 1) * y into x * y + y
             return n.TRUE
+        # A sum fuses with a product, whose doubt covers both, or is itself a product by 2.
+        test = "llvm.contract.doubles_exactly" if is_sum else "llvm.contract.is_exact"
         rounded: n.Operand = n.FALSE
         for row in zip(*(value.members for value in (*args, exact)), strict=True):
-            is_exact = self._library.call(b, "llvm.contract.is_exact", row).scalar
+            is_exact = self._library.call(b, test, row).scalar
             rounded = b.op("or", 1, rounded, b.op("xor", 1, is_exact, n.TRUE))
         return rounded
 

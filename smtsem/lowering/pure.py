@@ -64,7 +64,7 @@ def instruction(b: Builder, library: Library, op: str, predicate: str, result: i
     if op == "fcmp":
         return values.fcmp(b, predicate, *args)
     if op == "frem":
-        return _uninterpreted(b, library, op, args, result)
+        return uninterpreted(b, library, op, args, result)
     return values.floating(b, op, *args, to=ir.leaves(result)[0])
 
 
@@ -92,7 +92,7 @@ def call(b: Builder, library: Library, name: str, args: Sequence[n.Value], resul
         if ".wave.reduce." in name:
             return _each(b, library, name, args, result)
         return library.call(b, name, args, result)
-    return _uninterpreted(b, library, name, args, result) if is_uninterpreted(name) else None
+    return uninterpreted(b, library, name, args, result) if is_uninterpreted(name) else None
 
 
 def _frexp(b: Builder, library: Library, args: Sequence[n.Value], result: ir.Type) -> n.Value:
@@ -150,7 +150,7 @@ def _reduce(b: Builder, library: Library, name: str, args: Sequence[n.Value]) ->
     return library.call(b, "llvm.vector.reduce" + ".ordered" * has_start, [REDUCTIONS[op], *args])
 
 
-def _uninterpreted(b: Builder, library: Library, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
+def uninterpreted(b: Builder, library: Library, name: str, args: Sequence[n.Value], result: ir.Type) -> n.Value:
     """Enough to prove that the operation was kept, moved or merged with another."""
     leaves = [leaf for type_ in (result, *(arg.type for arg in args)) for leaf in ir.leaves(type_)]
     rows = _rows(args) if isinstance(result, ir.Vector) else [tuple(args)]

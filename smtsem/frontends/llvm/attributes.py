@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from smtsem.errors import Unsupported
@@ -61,14 +61,26 @@ def is_missing(node: s.Node) -> bool:
     return bool(node.items) and isinstance(node.items[0], str) and node.items[0].endswith(MISSING)
 
 
-def allow(f: Frame, interface: s.Interface) -> None:
-    """Refuses the attributes that are not on the allow-list."""
+def allow(f: Frame, interface: s.Interface, callee: str | None = None) -> None:
+    """Refuses the attributes that are not on the allow-list. They are `callee`'s or a call's, or else `f`'s own."""
     for stated in (interface.function, interface.result, *interface.params):
         for name, attribute in stated.items():
             if name[0] == "#":
                 f.pair.assumptions[f"the attribute group {name} is not defined, and is taken to be empty"] = None
+                if not f.side.is_source and all(name not in each.function for each in _counterparts(f, callee)):
+                    f.scope.unchecked(f"the attribute group {name}, which is not defined, in the target alone")
             elif not attributes.is_allowed(name, on_function=stated is interface.function):
                 raise f.module.unsupported(f"the attribute {name}", attribute.at)
+
+
+def _counterparts(f: Frame, callee: str | None) -> Iterator[s.Interface]:
+    """The source's attributes of the function that is being lowered, or of `callee` and its calls."""
+    source = f.pair.source
+    if callee is None and f.is_outermost:
+        yield source.entry.interface
+    elif function := source.module.functions.get(f.function.name if callee is None else callee):
+        yield function.interface
+    yield from (instr.call.interface for _, instr in source.instructions() if instr.call and instr.callee == callee)
 
 
 def allow_metadata(f: Frame, attached: Collection[str], known: Collection[str]) -> None:

@@ -73,8 +73,8 @@ def has_same_header(before: Module, after: Module, name: str) -> bool:
     return (
         new is not None
         and new.kind in ("global", old.kind)
-        and (old.space, old.linkage, before.layout.size(old.type))
-        == (new.space, new.linkage, after.layout.size(new.type))
+        and (old.space, old.linkage, old.placement, before.layout.size(old.type))
+        == (new.space, new.linkage, new.placement, after.layout.size(new.type))
         and new.qualifiers - {"local_unnamed_addr"} == old.qualifiers - {"local_unnamed_addr"}
         and (new.align or after.layout.align(new.type)) >= (old.align or before.layout.align(old.type))
     )

@@ -11,7 +11,7 @@ from smtsem.frontends.llvm.body import Body
 from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.roots import steps
 from smtsem.ir.integers import signed
-from smtsem.ir.types import Int
+from smtsem.ir.types import Int, Pointer
 from smtsem.lowering import intrinsic_names
 
 _OFFSETS = {
@@ -24,12 +24,35 @@ _OFFSETS = {
 }
 """Where each pointer lies, before code object 5 and from then on (AMDGPUUsage, "Code Object V5 Metadata")."""
 _MAX_VISITS = 1000
+_NO_QUEUE, _NO_IMPLICIT = '"amdgpu-no-queue-ptr"', '"amdgpu-no-implicitarg-ptr"'
+_WINDOWED = (Pointer(3), Pointer(5))
 
 
-def needed(instr: s.Instruction, body: Body, module: Module) -> set[str]:
-    """The attributes that a call of llvm.amdgcn.implicitarg.ptr may break, by what is loaded through its result."""
-    if intrinsic_names.stem(instr.callee) != "amdgcn.implicitarg.ptr":
+def needed(instr: s.Instruction, body: Body, module: Module, generation: int) -> set[str]:
+    """The attributes that an instruction may break, as in AMDGPUAttributor.cpp. `generation` is 0 for no chip."""
+    name = intrinsic_names.stem(instr.callee)
+    if name == "amdgcn.implicitarg.ptr":
+        return _read_through(instr, body, module)
+    # Before gfx9 the queue tells the trap handler whom to signal, and says where the shared and private windows lie.
+    needs_queue = name == "amdgcn.queue.ptr" or (generation < 9 and name in (*intrinsic_names.TRAPS, "debugtrap"))
+    needs_window = generation < 9 and (name in ("amdgcn.is.shared", "amdgcn.is.private") or _casts_to_flat(instr))
+    if not (needs_queue or needs_window):
         return set()
+    if not target.has_hidden_sizes(module):
+        return {_NO_QUEUE}
+    return {_NO_IMPLICIT, _NO_QUEUE} if needs_queue else {_NO_IMPLICIT}
+
+
+def _casts_to_flat(instr: s.Instruction) -> bool:
+    """Whether it, or a constant expression in it, casts a shared or private pointer."""
+    if instr.opcode == "addrspacecast" and s.element(instr.operands[0].type) in _WINDOWED:
+        return True
+    constants = (each for operand in instr.operands for each in (operand, *operand.members))
+    return any(_casts_to_flat(each.expression) for each in constants if each.expression)
+
+
+def _read_through(instr: s.Instruction, body: Body, module: Module) -> set[str]:
+    """For a call of llvm.amdgcn.implicitarg.ptr, by what is loaded through its result."""
     spans = list(_loaded(instr.name, body, module))
     return {
         f'"amdgpu-no-{name}"'

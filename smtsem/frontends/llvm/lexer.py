@@ -79,8 +79,11 @@ def unescape(quoted: str) -> bytes:
 
 
 def canonical(name: str) -> str:
-    """A name with its sigil, without quotes that it does not need."""
-    return name[0] + name[2:-1] if name[-1] == '"' and _PLAIN.fullmatch(name[2:-1]) else name
+    """A name with its sigil, without quotes and escapes that it does not need."""
+    if name[-1] != '"':
+        return name
+    text = unescape(name).decode(errors="replace") if "\\" in name else name[2:-1]
+    return name[0] + text if _PLAIN.fullmatch(text) else name
 
 
 def words(text: str) -> frozenset[str]:

@@ -141,7 +141,8 @@ class Module:
             raise parser.unexpected("the function's name")
         name = canonical(parser.take())
         params, variadic = self._params(parser, interface)
-        extras = []
+        extras: list[str] = []
+        placement: dict[str, str] = {}
         while True:
             interface.function |= parser.attributes()
             if parser.token[:1] == "!":
@@ -149,7 +150,9 @@ class Module:
             elif parser.token in ("prefix", "prologue", "personality", "gc"):
                 extras.append(parser.take())
                 parser.string() if extras[-1] == "gc" else parser.constant()
-            elif not _placement(parser):
+            elif parser.token in ("unnamed_addr", "local_unnamed_addr"):
+                qualifiers.add(parser.take())
+            elif not _placement(parser, placement):
                 break
         body = parser.at if is_definition else None
         if is_definition and name.startswith("@llvm."):
@@ -171,6 +174,7 @@ class Module:
             body,
             span.end,
             frozenset(qualifiers),
+            placement,
         )
 
     def _params(self, parser: Grammar, interface: s.Interface) -> tuple[list[s.Operand], bool]:
@@ -292,15 +296,20 @@ def _qualifiers(parser: Grammar) -> tuple[str, set[str]]:
     return linkage, found
 
 
-def _placement(parser: Grammar) -> bool:
-    """Passes over one clause that only says where the linker puts something."""
-    if parser.token in ("section", "partition", "code_model"):
+def _placement(parser: Grammar, found: dict[str, str]) -> bool:
+    """Reads one clause that says where the linker puts something, if one is next."""
+    word = parser.token
+    if word in ("section", "partition", "code_model"):
         parser.take()
-        parser.string()
-    elif parser.token in ("comdat", "addrspace", "unnamed_addr", "local_unnamed_addr") or "sanitize_" in parser.token:
+        found[word] = parser.string()
+    elif word == "addrspace":
+        if space := parser.address_space():
+            found[word] = str(space)
+    elif word == "comdat":
         parser.take()
-        if parser.token == "(":
-            parser.skip_group()
+        found[word] = parser.skip_group().strip() if parser.token == "(" else ""
+    elif "sanitize_" in word:
+        parser.take()
     else:
         return False
     return True
@@ -313,7 +322,7 @@ def _global(parser: Grammar) -> s.Global:
     space = parser.address_space()
     qualifiers |= _qualifiers(parser)[1]
     kind = parser.one_of("'global' or 'constant'", ("global", "constant", "alias", "ifunc"))
-    variable = s.Global(name, at, kind, parser.type(), space, linkage, frozenset(qualifiers), None, 0)
+    variable = s.Global(name, at, kind, parser.type(), space, linkage, frozenset(qualifiers), None, 0, {})
     if kind in ("alias", "ifunc"):
         while parser.token:
             parser.take()
@@ -329,7 +338,7 @@ def _global(parser: Grammar) -> s.Global:
             variable.align = parser.alignment()
         elif parser.token[:1] == "!":
             parser.attachment({})
-        elif not _placement(parser):
+        elif not _placement(parser, variable.placement):
             raise parser.unexpected("'align', 'section' or metadata")
     parser.attributes()
     return variable

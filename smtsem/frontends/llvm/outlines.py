@@ -43,6 +43,7 @@ def outlines(program: Program, library: Library, machine: Target, source: Module
             original.interface if original else None,
             module.file.locate,
             function.linkage in outline.LOCAL_LINKAGES and not uses(module).is_confined(function.name),
+            function.placement,
         )
         for instr, why in initializes.breaches(program, function):
             found[function].steps[instr].unchecked = why
@@ -60,6 +61,12 @@ class _Reader:
         self._parameters = {param.name: outline.parameter(index) for index, param in enumerate(function.params)}
 
     def step(self, instr: s.Instruction) -> Step:
+        step = self._step(instr)
+        if self._machine.architecture in ("amdgpu", "none"):
+            step.may_break |= implicit_arguments.needed(instr, self._body, self._module, self._library.chip.gfx)
+        return step
+
+    def _step(self, instr: s.Instruction) -> Step:
         if instr.call and instr.call.assembly and assembly.is_ptx(instr.call.assembly, self._machine):
             from smtsem.lowering.ptx import inline_calls
 
@@ -67,7 +74,6 @@ class _Reader:
         if instr.call:
             step = outline.call(self._call(instr))
             step.may_have_ub = not attributes.METADATA_ON_VALUES.isdisjoint(instr.metadata)
-            step.may_break |= implicit_arguments.needed(instr, self._body, self._module)
             return step
         step = self._access(instr) if instr.opcode in _ACCESSES else Step(list(self._uses(instr)))
         if instr.opcode == "ret":
@@ -96,8 +102,9 @@ class _Reader:
     def _access(self, instr: s.Instruction) -> Step:
         operands = list(instr.operands)
         pointer = operands.pop(instr.opcode == "store") if operands else None
-        words = instr.detail.split()[instr.opcode == "atomicrmw" :]
-        scope = words.pop(0) if words and words[0].startswith("syncscope") else ""
+        before, _, rest = instr.detail.partition('syncscope("')
+        scope, _, after = rest.partition('")')
+        words = (before + after).split()[instr.opcode == "atomicrmw" :]
         step = outline.access(instr.opcode, pointer and self._origin(pointer), words, scope, "volatile" in instr.flags)
         if not (pointer and instr.opcode == "store" and self._is_pointer_variable(pointer)):
             step.uses += (use for origin in map(self._origin, operands) if origin for use in outline.captured(origin))

@@ -179,6 +179,8 @@ class Function:
     body: int | None
     end: int
     qualifiers: frozenset[str]
+    placement: dict[str, str]
+    """Its section, comdat, address space and the like, each with its argument."""
 
 
 @dataclass(eq=False, slots=True)
@@ -194,3 +196,4 @@ class Global:
     qualifiers: frozenset[str]
     initializer: Operand | None
     align: int
+    placement: dict[str, str]

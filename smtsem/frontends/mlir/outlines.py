@@ -78,6 +78,8 @@ class Outlines:
             steps={op: self._step(function, op, origins) for op in function.op.walk()},
             local_variables=frozenset(f"@{name}" for name, it in function.modules[0].members.items() if it.is_private),
         )
+        stated = function.op.attributes
+        found.placement = {name: str(stated[name]) for name in ("section", "comdat") if name in stated}
         found.is_address_taken = found.is_local and not Uses(functions(function.part)).is_confined(function)
         if original and original.op.name in FUNCTIONS and original.body and len(self._callers) > 1:
             found.original = interfaces.take_function(original, original.attributes)

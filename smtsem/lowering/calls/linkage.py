@@ -40,6 +40,9 @@ def changes(source: Outline, target: Outline) -> Iterator[str]:
             yield f"a change of linkage from {old} to {new}"
         for word in sorted(target.binding - source.binding):
             yield f"{word} on the target alone"
+    for word, _ in sorted(source.placement.items() ^ target.placement.items()):
+        if word != "comdat" or not source.is_local:  # passes drop a comdat that nothing else can be a member of
+            yield f"a change to the function's {word}"
     kept = attributes.settings(target.interface.function)
     for name, text in attributes.settings(source.interface.function).items():
         if attributes.is_restriction(name) and kept.get(name) != text:

@@ -5,7 +5,7 @@ A front end outlines each side before it lowers either, since the meaning of a c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -23,6 +23,7 @@ REPLACEABLE_LINKAGES = ("weak", "linkonce", "common", "extern_weak")
 """The linker may choose another body, so a call of such a function is a call of an unknown one."""
 _INEXACT_LINKAGES = ("linkonce_odr", "weak_odr", "available_externally", *REPLACEABLE_LINKAGES)
 
+_ONE_THREAD = ("singlethread", "singlethread-one-as")
 _LIKE_OPENCL = {"id": "amdgcn.workitem.id.x", "barrier": "amdgcn.s.barrier", "sub-group": "amdgcn.readlane"}
 
 TRAP = Interface(
@@ -128,6 +129,8 @@ class Outline:
     locate: Callable[[int], Location] | None = None
     """The place of an attribute, given its `at`."""
     is_address_taken: bool = False
+    placement: Mapping[str, str] = field(default_factory=dict)
+    """Its section, comdat, address space and the like, each with its argument."""
 
     @property
     def is_local(self) -> bool:
@@ -179,7 +182,7 @@ def compared(origin: Origin, with_null: bool) -> list[tuple[Origin, str]]:
 def access(
     opcode: str, origin: Origin | None, orderings: Sequence[str] = (), scope: str = "", volatile: bool = False
 ) -> Step:
-    """A load, store, atomicrmw or cmpxchg, or a fence, which has no `origin`."""
+    """A load, store, atomicrmw or cmpxchg, or a fence, which has no `origin`. `scope` names its syncscope."""
     kinds = {"load": ["read"], "store": ["write"]}.get(opcode, ["read", "write"])
     step = Step([(origin, kind) for kind in kinds] if origin else [])
     step.is_plain_store = opcode == "store" and not volatile
@@ -187,7 +190,7 @@ def access(
         step.effects = attributes.EFFECTS
     if orderings or volatile:
         step.observation = " ".join(filter(None, (opcode, scope, *orderings)))
-    if "singlethread" not in scope and not set(orderings) <= {"monotonic", "unordered"}:
+    if scope not in _ONE_THREAD and not set(orderings) <= {"monotonic", "unordered"}:
         step.breaks.add("nosync")
     if volatile and origin:
         # LangRef, "Volatile Memory Accesses": the address is observed, and a store need not return.

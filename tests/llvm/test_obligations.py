@@ -1,0 +1,102 @@
+"""Small changes that a target may not make unnoticed: to placement, implicit arguments, and names with two spellings."""
+
+import pytest
+
+from smtsem.frontends.llvm import reader
+from smtsem.ir.problem import Settings
+from tests.support.llvm import AMDGPU, assert_verdicts, function, outcome, settle, source
+
+
+def headers(before, after, body, extra="", **settings):
+    return outcome(f"{function(before, 'src', body)} | {function(after, 'tgt', body)} | {extra}", **settings).verdict
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ('section "a"', 'section "a"', "proved"),
+        ('section "a"', 'section "b"', "unsupported"),
+        ('section "a"', "", "unsupported"),
+        ("", "addrspace(1)", "unsupported"),
+        ("", "addrspace(0)", "proved"),
+        ("", "comdat($other)", "unsupported"),
+        ("", "unnamed_addr", "unsupported"),
+        ("unnamed_addr", "local_unnamed_addr", "proved"),
+        ("#1", "#1", "proved"),
+        ("#1", "", "proved"),
+        ("#1", "#2", "unsupported"),
+    ],
+)
+def test_what_follows_the_parameters(before, after, verdict):
+    assert headers(f"void @() {before}", f"void @() {after}", "ret void") == verdict
+
+
+def test_the_section_of_an_exported_variable():
+    sides = (source(f'@g = global i32 1, section "{name}"', f"{name}.ll") for name in "ab")
+    assert [settle(rewrite).verdict for rewrite in reader.compare(*sides, Settings())] == ["unsupported"]
+
+
+def test_an_undefined_attribute_group_on_a_call():
+    call = "call void @g() {} | ret void".format
+    targets = {call("#1"): "proved", call(""): "proved", call("#2"): "unsupported: #2"}
+    assert_verdicts("void @()", call("#1"), targets, "declare void @g()")
+
+
+@pytest.mark.parametrize(
+    ("promise", "body", "chip", "verdict"),
+    [
+        ("queue", "call void @llvm.trap()", "gfx803", "unsupported"),
+        ("queue", "call void @llvm.trap()", "gfx900", "proved"),
+        ("implicitarg", "call void @llvm.trap()", None, "unsupported"),
+        ("implicitarg", "%q = addrspacecast ptr addrspace(3) %p to ptr", "gfx803", "unsupported"),
+        ("implicitarg", "%q = addrspacecast ptr addrspace(3) %p to ptr", "gfx900", "proved"),
+        ("queue", "%q = addrspacecast ptr addrspace(3) %p to ptr", "gfx803", "proved"),
+        ("implicitarg", "%q = call i1 @llvm.amdgcn.is.shared(ptr null)", "gfx803", "unsupported"),
+    ],
+)
+def test_what_needs_the_queue_before_gfx9(promise, body, chip, verdict):
+    header = "void @(ptr addrspace(3) %p)"
+    found = headers(header, f'{header} "amdgpu-no-{promise}-ptr"', f"{body} | ret void", AMDGPU, lanes=64, chip=chip)
+    assert found == verdict
+
+
+@pytest.mark.parametrize(("scope", "verdict"), [("singlethread", "proved"), ("not-singlethread", "refuted")])
+def test_nosync_and_the_name_of_a_scope(scope, verdict):
+    assert headers("void @()", "void @() nosync", f'fence syncscope("{scope}") seq_cst | ret void') == verdict
+
+
+def test_an_escape_in_a_name():
+    declared = r'declare void @"llvm\2Eassume"(i1) nounwind willreturn memory(none) speculatable'
+    assert_verdicts("void @(i1 %c)", "ret void", {r'call void @"llvm\2Eassume"(i1 %c) | ret void': "refuted"}, declared)
+
+
+@pytest.mark.parametrize(("linkage", "folded"), [("", "proved"), ("linkonce_odr", "unknown: the linker")])
+def test_the_result_of_a_kept_call(linkage, folded):
+    callee = f"define {linkage} i32 @g(ptr %p) {{ | store i32 5, ptr %p | ret i32 5 | }}"
+    call = "%r = call i32 @g(ptr %p)"
+    targets = {
+        f"{call} | %s = add i32 %r, %r | ret i32 %s": "proved",
+        f"{call} | %s = shl i32 %r, 1 | ret i32 %s": "proved",
+        f"{call} | ret i32 10": folded,
+        f"{call} | ret i32 11": "refuted",
+        "store i32 5, ptr %p | ret i32 10": "proved",
+    }
+    assert_verdicts("i32 @(ptr %p)", f"{call} | %s = add i32 %r, %r | ret i32 %s", targets, callee)
+
+
+def test_perm_reads_only_the_operands_that_it_selects():
+    before = "%r = call i32 @llvm.amdgcn.perm(i32 poison, i32 %x, i32 50462976) | ret i32 %r"
+    assert_verdicts("i32 @(i32 %x)", before, {"ret i32 %x": "proved", "ret i32 0": "refuted"})
+
+
+def test_a_doubling_may_be_fused():
+    before = "%d = fadd contract half %a, %a | %r = fadd contract half %d, 0xHFBFF | ret half %r"
+    fused = "%r = call half @llvm.fma.f16(half %a, half {}, half 0xHFBFF) | ret half %r".format
+    assert_verdicts("half @(half %a)", before, {fused("2.0"): "unknown: contract", fused("3.0"): "refuted"}, lanes=1)
+
+
+def test_a_function_that_does_not_flush_is_not_inlined_into_one_that_does():
+    sine = "%r = call float @llvm.sin.f32(float %x) | ret float %r"
+    call = "%r = call float @g(float %x) | ret float %r"
+    header, callee = 'float @(float %x) "denormal-fp-math"="preserve-sign"', function("float @(float %x)", "g", sine)
+    assert_verdicts(header, call, {call: "proved", sine: "unknown"}, callee)
