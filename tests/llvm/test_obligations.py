@@ -1,4 +1,4 @@
-"""Small changes that a target may not make unnoticed: to placement, implicit arguments, and names with two spellings."""
+"""Small changes that a target may not make unnoticed: to placement, implicit arguments and the spelling of names."""
 
 import pytest
 
