@@ -7,7 +7,7 @@ import runpy
 import pytest
 
 from smtsem.errors import InputError, Unsupported
-from tests.support.cli import ROOT
+from tests.support.cli import ROOT, results
 from tests.support.mlir import PROGRAMS, TOOL, mlir_opt, needs_tool, pair, rewrites, verdicts
 
 DISTRIBUTE = "--test-vector-warp-distribute=hoist-uniform distribute-transfer-write propagate-distribution"
@@ -27,7 +27,6 @@ TO_LLVM = ["--convert-vector-to-llvm", "--expand-strided-metadata", "--lower-aff
         ("transfers", ["--convert-vector-to-scf=full-unroll"], "transposed", "<add>", "<xor>"),
         ("warps", [DISTRIBUTE], "sum", "arith.constant 16 : i32", "arith.constant 15 : i32"),
         ("launch", ["--gpu-kernel-outlining"], "host", "arith.addi", "arith.subi"),
-        ("warps", [TO_SCF_IF], "sum", "arith.cmpi eq", "arith.cmpi ne"),
         ("workgroup", ["--convert-gpu-to-nvvm"], "reverse", "constant(63 :", "constant(62 :"),
         ("workgroup", ["--convert-gpu-to-rocdl=chipset=gfx942"], "reverse", "constant(63 :", "constant(62 :"),
         ("opencl", [TO_OPENCL], "neighbours", "_Z12get_group_idj", "_Z14get_num_groupsj"),
@@ -40,6 +39,22 @@ def test_a_pass_is_proved_and_a_change_to_its_output_is_refuted(program, flags, 
     assert set(verdicts(before, after).values()) == {"proved"}
     assert old in after
     assert verdicts(before, after.replace(old, new), only=function) == {function: "refuted"}
+
+
+@needs_tool
+@pytest.mark.parametrize(
+    ("program", "flags", "expected"),
+    [
+        ("warps", TO_SCF_IF, "proved"),
+        # Several lanes store the total to the first word of the buffer, which lane 0 has loaded with no barrier since.
+        ("all-reduce", "--test-gpu-rewrite", "refuted"),
+    ],
+)
+def test_a_pass_that_adds_barriers_is_decided_for_the_whole_workgroup(program, flags, expected):
+    found = results(
+        "opt", PROGRAMS / f"{program}.mlir", f"--passes={flags}", "--lanes", 32, "--brief", "--timeout", 200
+    )
+    assert {result["verdict"] for result in found} == {expected}
 
 
 @needs_tool

@@ -61,7 +61,7 @@ def test_opt_names_the_pass_that_moves_a_ballot_out_of_its_iteration(tmp_path):
     """Only MaximallyReconvergesKHR forbids that, so without the mode the verdict depends on the reading."""
     path = saved(tmp_path, shader("waterfall.comp", "table[served]", "subgroupBallot(true).x"))
     command = ["opt", path, "--passes=-O", "--lanes", 8, "--brief"]
-    assert [result["verdict"] for result in results(*command)] == ["unknown"]
+    assert [result["verdict"] for result in results(*command, "--unroll", 2)] == ["unknown"]
     finished = smtsem(*command, "--variant", "spirv.loop_exit=maximal")
     assert finished.status == 1
     assert "at fault is merge-blocks" in finished.out
@@ -89,7 +89,12 @@ def test_a_counterexample_shows_the_lines_of_the_glsl(tmp_path, flag):
     new = saved(tmp_path, shader("compact.comp", *MUTATIONS["compact.comp"], flag), "new.spv")
     finished = smtsem("compare", old, new, "--lanes", 8, "--html", tmp_path / "page.html")
     assert finished.status == 1
-    assert "17 | uint place = start + subgroupBallotInclusiveBitCount" in " ".join(finished.out.split())
+    assert "19 | kept[place] = value;" in " ".join(finished.out.split())
+
+
+@pytest.mark.parametrize("name", ["block_sum.comp", "reverse.hlsl", "scan.comp", "transpose.comp"])
+def test_verify_proves(name):
+    assert verdict(shader(name), alone=True, lanes=32) == "proved"
 
 
 @pytest.mark.parametrize(
@@ -97,11 +102,11 @@ def test_a_counterexample_shows_the_lines_of_the_glsl(tmp_path, flag):
     [
         ("transpose.comp", "barrier();", ""),
         ("transpose.comp", "tile[8][9]", "tile[8][7]"),
+        ("transpose.comp", "tile[at.y][at.x] =", "tile[0][at.y * 9u + at.x] ="),
         ("reverse.hlsl", "staged[index] =", "if (index > 0) staged[index] ="),
         ("block_sum.comp", "  barrier();", "if (gl_SubgroupID == 0u) barrier();"),
         ("scan.comp", "if (gl_SubgroupInvocationID >= distance)", ""),
     ],
 )
-def test_verify(name, old, new):
-    assert verdict(shader(name), alone=True, lanes=32) == "proved"
+def test_verify_refutes(name, old, new):
     assert verdict(shader(name, old, new), alone=True, lanes=32) == "refuted"

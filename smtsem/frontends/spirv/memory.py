@@ -142,7 +142,7 @@ class Memory:
             raise InputError(f"the storage class {reference.type.storage} cannot be written", b.loc)
         if (forbidding := "NonWritable" if stores else "NonReadable") in qualifiers:
             b.assume(n.FALSE, f"a {access} of memory that is decorated {forbidding}")
-        b.assume(reference.in_bounds, f"{access} with an index that is out of bounds")
+        b.assume(reference.in_bounds, f"{access} with an index that is out of bounds", granted=n.FALSE)
         b.assume(reference.in_buffer, f"{access} outside its buffer", granted=n.TRUE)
         if reference.owner:
             self._side.common.visibility.note(

@@ -249,7 +249,8 @@ class Side:
         if variable.storage == "Workgroup":
             name = self.common.interface.shared_names[declaration]
             size, align = interface.workgroup_extent(variable)
-            if isinstance(variable.type, t.Array) and isinstance(variable.type.length, str) and self.is_source:
+            sets_limit = self.shader is self.common.interface.source
+            if isinstance(variable.type, t.Array) and isinstance(variable.type.length, str) and sets_limit:
                 most = n.Const(64, size // max(1, self.memory.layout("Workgroup").stride(variable.type)))
                 b.emit(n.Require(b.op("ule", 1, self.memory.length(variable.type, declaration), most)))
             return Reference(
