@@ -33,7 +33,16 @@ def lower(scope: Scope, name: str, args: Sequence[n.Value], result: ir.Type) -> 
         raise pure.mismatch(name, args)
     if operands[-1].scalar != n.Const(32, 0):
         raise Unsupported(f"llvm.{name} with a cache policy")
-    return _load(scope, operands[:-1], result) if is_load else _store(scope, operands[:-1], args[0])
+    # Poison stands for any value. Some resource reaches no object, but every offset may well be a safe one.
+    b, (resource, *offsets) = scope.b, operands[:-1]
+    values.assume_defined(b, [resource.scalar], "buffer access with a poison resource")
+    place = [resource, *(values.freeze(b, offset) for offset in offsets)]
+    if not is_load:
+        return _store(scope, place, args[0])
+    loaded = _load(scope, place, result)
+    for offset in offsets:
+        loaded = values.poison_unless(b, values.icmp(b, "eq", offset, offset), loaded)
+    return loaded
 
 
 def _make(scope: Scope, args: Sequence[n.Value], result: ir.Type) -> n.Value:
@@ -70,10 +79,8 @@ def _load(scope: Scope, operands: Sequence[n.Value], result: ir.Type) -> n.Value
     loaded = []
     for index, piece in enumerate(ir.leaves(pieces)):
         in_range, pointer = _locate(scope, operands, piece, index)
-        reads = b.op("select", 1, b.op("is_poison", 1, in_range.scalar), n.FALSE, in_range.scalar)
-        zero = values.constant(piece, 0)
-        value = values.when(b, n.Value(ir.I1, (reads,)), partial(scope.memory.load, b, pointer, piece, 1), zero)
-        loaded.append(values.select(b, in_range, value, zero))
+        read = partial(scope.memory.load, b, pointer, piece, 1)
+        loaded.append(values.when(b, in_range, read, values.constant(piece, 0)))
     return values.bitcast(b, values.aggregate(pieces, loaded), result)
 
 
@@ -81,6 +88,5 @@ def _store(scope: Scope, operands: Sequence[n.Value], stored: n.Value) -> n.Valu
     b = scope.b
     for index, piece in enumerate(values.bitcast(b, stored, _pieces(stored.type)).members):
         in_range, pointer = _locate(scope, operands, piece.type, index)
-        values.assume_defined(b, in_range.parts, "buffer store with a poison resource or offset")
         values.when(b, in_range, partial(scope.memory.store, b, pointer, piece, 1))
     return values.poison(ir.VOID)

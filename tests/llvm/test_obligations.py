@@ -100,3 +100,43 @@ def test_a_function_that_does_not_flush_is_not_inlined_into_one_that_does():
     call = "%r = call float @g(float %x) | ret float %r"
     header, callee = 'float @(float %x) "denormal-fp-math"="preserve-sign"', function("float @(float %x)", "g", sine)
     assert_verdicts(header, call, {call: "proved", sine: "unknown"}, callee)
+
+
+class TestPointersFromTheKernargSegment:
+    LOAD = (
+        "%s = call ptr addrspace(4) @llvm.amdgcn.kernarg.segment.ptr() | "
+        "%q = load ptr addrspace(1), ptr addrspace(4) %s"
+    )
+    STORE = "store i32 {}, ptr addrspace(1) %{}".format
+    KERNEL = "amdgpu_kernel void @(ptr addrspace(1) {} %p)".format
+
+    def test_the_attributes_of_an_unused_parameter_do_not_bind_them(self):
+        one, two = (f"{self.LOAD} | {self.STORE(value, 'q')} | ret void" for value in (1, 2))
+        assert_verdicts(self.KERNEL("readnone"), one, {one: "proved", two: "refuted"}, AMDGPU)
+        assert headers(self.KERNEL(""), self.KERNEL("readnone captures(none)"), one, AMDGPU) == "proved"
+
+    def test_they_are_not_based_on_a_noalias_parameter(self):
+        before = f"{self.STORE(1, 'p')} | {self.STORE(2, 'p')} | ret void"
+        targets = {
+            f"{self.LOAD} | {self.STORE(1, 'q')} | {self.STORE(2, 'q')} | ret void": "proved",
+            f"{self.LOAD} | {self.STORE(1, 'p')} | {self.STORE(2, 'q')} | ret void": "unsupported: also used",
+        }
+        assert_verdicts(self.KERNEL("noalias"), before, targets, AMDGPU)
+
+
+def test_a_poison_offset_into_a_buffer_is_any_offset():
+    header, settings = "i32 @(ptr addrspace(8) %r, i32 %x)", {"lanes": 1, "chip": "gfx942"}
+    load = "%v = call i32 @llvm.amdgcn.raw.ptr.buffer.load.i32(ptr addrspace(8) %r, i32 {}, i32 0, i32 0)".format
+    assert_verdicts(header, "ret i32 0", {f"{load('poison')} | ret i32 0": "refuted"}, AMDGPU, **settings)
+    flagged, plain = (f"%o = shl {flag} i32 %x, 2 | {load('%o')} | ret i32 %v" for flag in ("nuw", ""))
+    assert_verdicts(header, flagged, {plain: "proved"}, AMDGPU, **settings)
+
+
+def test_another_code_object_has_other_implicit_arguments():
+    body = (
+        "%s = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr() | "
+        "%q = getelementptr i8, ptr addrspace(4) %s, i64 40 | %r = load i32, ptr addrspace(4) %q | ret i32 %r"
+    )
+    flags = '!llvm.module.flags = !{{!0}} | !0 = !{{i32 1, !"amdhsa_code_object_version", i32 {}}}'.format
+    sides = (source(f"{AMDGPU} | {function('i32 @()', 'f', body)} | {flags(v)}", f"{v}.ll") for v in (400, 500))
+    assert [settle(rewrite).verdict for rewrite in reader.compare(*sides, Settings())] == ["refuted"]

@@ -21,8 +21,14 @@ SEGMENTS = {IMPLICIT: (256, 8), PACKET: (64, 4)}
 """The size and alignment of each."""
 
 
+def _label(f: Frame, name: str) -> str:
+    """Sides with different code objects have different implicit arguments."""
+    is_old = name == IMPLICIT and not target.has_hidden_sizes(f.module)
+    return f"llvm.{name}{'.v4' * is_old}"
+
+
 def pointer(f: Frame, name: str) -> n.Value:
-    return f.memory.variable(f.b, f"llvm.{name}", _CONSTANT_SPACE, *SEGMENTS[name], constant=True)
+    return f.memory.variable(f.b, _label(f, name), _CONSTANT_SPACE, *SEGMENTS[name], constant=True)
 
 
 def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:
@@ -89,5 +95,5 @@ def _half(f: Frame, name: str, offset: int) -> n.Operand:
         return values.bitcast(f.b, count, ir.Vector(ir.I16, 2)).parts[offset // 2 % 2]
     if offset < 24 and (name == PACKET or is_hidden) and (launch.whole_groups or any(launch.max_grid)):
         f.doubt("LLVM may know more about the size of the grid than the model does")
-    f.b.emit(n.Shared(half := n.Var(16), f"llvm.{name} + {offset}"))
+    f.b.emit(n.Shared(half := n.Var(16), f"{_label(f, name)} + {offset}"))
     return half

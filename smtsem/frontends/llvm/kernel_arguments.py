@@ -15,7 +15,7 @@ from smtsem.frontends.llvm.roots import constant_offset
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.lowering import intrinsic_names
+from smtsem.lowering import attributes, intrinsic_names
 
 SEGMENT = "amdgcn.kernarg.segment.ptr"
 _CONSTANT_SPACE, _ALIGN = 4, 16
@@ -107,7 +107,7 @@ def load(f: Frame, instr: s.Instruction) -> n.Value | None:
         return None
     met = _overlapping(_slots(f)[0], span)
     if _whole(f, met, span, instr.type):
-        return f.arguments[met[0].index_]
+        return _argument(f, met[0].index_)
     b = f.b
     contents = {offset: _unknown_byte(f, offset) for offset in span}
     for slot in met:
@@ -118,6 +118,17 @@ def load(f: Frame, instr: s.Instruction) -> n.Value | None:
     whole = values.bitcast(b, n.Value(ir.Vector(ir.I8, len(span)), tuple(contents.values())), ir.Int(8 * len(span)))
     bits = sum(leaf.width for leaf in ir.leaves(type_))
     return values.bitcast(b, values.resize(b, "zext", whole, ir.Int(bits)), type_)
+
+
+def _argument(f: Frame, index: int) -> n.Value:
+    """A pointer that is loaded is not based on the parameter, so the parameter's attributes do not bind it."""
+    name, stated = f.function.params[index].name, f.function.interface.params[index]
+    is_limited = "noalias" in stated or attributes.actions(stated) != attributes.actions({})
+    if is_limited and f.body.users[name]:
+        raise Unsupported(f"a load of {name} from the kernarg segment, where {name} is also used under its attributes")
+    if "noalias" in stated and f.side.is_source:
+        raise Unsupported(f"a load of {name}, which is noalias, from the kernarg segment in the source")
+    return f.arguments[index]
 
 
 def _unknown_byte(f: Frame, offset: int) -> n.Operand:

@@ -32,7 +32,7 @@ def enter(f: Frame, inputs: Sequence[Input]) -> None:
     for index, (param, stated) in enumerate(params):
         never_poison = f.is_outermost and inputs[index].noundef
         value = f.values[param.name] = f.scope.parameter(
-            index, raw[index], param.name, _pointee(f, stated), never_poison
+            index, raw[index], param.name, _pointee(f, stated), never_poison, is_used=bool(f.body.users[param.name])
         )
         if not f.is_outermost:
             f.b.emit(n.Note(param.name, value))

@@ -119,18 +119,26 @@ class Scope:
                 raise Unsupported(change)
 
     def parameter(
-        self, index: int, value: n.Value, name: str, pointee: tuple[int, int] | None = None, never_poison: bool = False
+        self,
+        index: int,
+        value: n.Value,
+        name: str,
+        pointee: tuple[int, int] | None = None,
+        never_poison: bool = False,
+        is_used: bool = True,
     ) -> n.Value:
         """What the body sees of an argument. `pointee` is the size and alignment of a byval, byref or sret type."""
         stated = self.function.interface.param(index)
         value = self.guards.apply(value, stated, f"the argument {name}", never_poison)
         if any(isinstance(leaf, ir.Pointer) for leaf in ir.leaves(value.type)):
-            value = self._pointer(index, value, stated, pointee)
+            value = self._pointer(index, value, stated, pointee, is_used)
         if "returned" in stated:
             self._returned = value
         return value
 
-    def _pointer(self, index: int, pointer: n.Value, stated: Attributes, pointee: tuple[int, int] | None) -> n.Value:
+    def _pointer(
+        self, index: int, pointer: n.Value, stated: Attributes, pointee: tuple[int, int] | None, is_used: bool
+    ) -> n.Value:
         b, memory = self.b, self.memory
         if "noalias" in stated and not self.is_outermost and self.is_source and self.program.writes:
             self.doubt(f"noalias on a parameter of {self.function.name} may exclude this run")
@@ -143,7 +151,8 @@ class Scope:
                 pointer = copy
         allowed = attributes.actions(stated)
         limits = "read" in allowed, "write" in allowed, not allowed.isdisjoint(attributes.CAPTURES)
-        if not all(limits) and "byval" not in stated:
+        # Nothing is based on an unused parameter, although a kernel can load its value from the kernarg segment.
+        if not all(limits) and "byval" not in stated and is_used:
             for leaf in values.scalars(pointer):
                 if isinstance(leaf.type, ir.Pointer):
                     memory.limit(b, leaf, *limits)
