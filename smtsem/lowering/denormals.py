@@ -61,11 +61,17 @@ def _mode(scope: Scope, type_: ir.Type) -> tuple[str, ...]:
     if not isinstance(type_, ir.Float):
         return _IEEE
     own, outermost = (_stated(each.interface.function, type_) for each in (scope.function, scope.program.entry))
-    if own == _IEEE:
+    if own == _IEEE and (outermost == _IEEE or scope.is_source or _was_ieee(scope, type_)):
         return own
     if any(inner not in (outer, "dynamic") for inner, outer in zip(own, outermost, strict=True)):
         raise Unsupported(f"float arithmetic in {scope.function.name}, whose denormal mode is not its caller's")
     return outermost
+
+
+def _was_ieee(scope: Scope, format_: ir.Float) -> bool:
+    """Whether the source calls this function too, and takes it not to flush. The hardware keeps the caller's mode."""
+    before = (each for each in scope.calls.source.functions if each.name == scope.function.name)
+    return any(_stated(each.interface.function, format_) == _IEEE for each in before)
 
 
 def _stated(stated: Attributes, format_: ir.Float) -> tuple[str, ...]:

@@ -140,3 +140,10 @@ def test_another_code_object_has_other_implicit_arguments():
     flags = '!llvm.module.flags = !{{!0}} | !0 = !{{i32 1, !"amdhsa_code_object_version", i32 {}}}'.format
     sides = (source(f"{AMDGPU} | {function('i32 @()', 'f', body)} | {flags(v)}", f"{v}.ll") for v in (400, 500))
     assert [settle(rewrite).verdict for rewrite in reader.compare(*sides, Settings())] == ["refuted"]
+
+
+def test_a_comparison_is_not_moved_into_a_function_that_does_not_flush():
+    callee = function("i1 @(float %x)", "g", "%r = fcmp oeq float %x, 0.0 | ret i1 %r")
+    before = "%r = call i1 @llvm.is.fpclass.f32(float %x, i32 96) | ret i1 %r"
+    targets = {"%r = call i1 @g(float %x) | ret i1 %r": "unsupported: denormal mode"}
+    assert_verdicts('i1 @(float %x) "denormal-fp-math"="preserve-sign"', before, targets, callee)
