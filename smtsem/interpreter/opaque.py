@@ -8,6 +8,7 @@ from typing import Any
 from smtsem.interpreter import compare
 from smtsem.interpreter.compare import Mismatch
 from smtsem.interpreter.dependence import Dependent, marks_at
+from smtsem.interpreter.lanes import Lanes
 from smtsem.interpreter.memory import WAVE
 from smtsem.interpreter.runs import Choice, Run
 from smtsem.interpreter.world import World
@@ -36,6 +37,12 @@ class _Tainted(Dependent):
     def mark_choice(self, choice: Choice) -> None:
         if self.side == "source":
             super().mark_choice(choice)
+
+    def operand_marks(self, instr: n.Instr) -> Lanes:
+        if self.problem.verifies and isinstance(instr, n.Assume):
+            if self.first_lane(self.get(instr.cond), (0, None)) is None:
+                return 0  # Were it to fail under the true results, that would be a fault too.
+        return super().operand_marks(instr)
 
     def execute(self, instr: Any) -> None:
         super().execute(instr)
@@ -95,4 +102,6 @@ def independent_fault(problem: Problem, world: World, fuel: int) -> Run | None:
         return None
     machine = _Tainted(problem, "target", world, fuel)
     ran = machine.start()
+    if any(machine.cells.values()) and any(not race.reader for race in ran.races):
+        return None  # The true results might make the two stores write one value.
     return ran if ran.status == "ub" and not ran.doubt and not machine.control else None

@@ -135,7 +135,7 @@ op nvvm.elect.sync(m: i32) -> (i32, i1) {
   return leader, lane == leader
 }
 
-# Waits for the members. In lock step only the rules for the member mask are left; memory order is not modelled.
+# Waits for the members. These are the rules for the member mask; docs/memory.md says how it orders memory.
 # Follows: PTX ISA, bar.warp.sync.
 op nvvm.bar.warp.sync(m: i32) {
   synchronize(m, 30)

@@ -23,6 +23,7 @@ from smtsem.lowering.workgroup.updates import update
 
 UNDEFINED = "a value from an absent lane or from uninitialised shared memory"
 
+_FAILED = "a failed assertion"
 _ASSERTS = ("__assertfail", "__assert_fail", "llvm.trap", "llvm.ubsantrap", "trap", "assert")
 _PRINTS = ("vprintf", "printf", "__printf_alloc")
 
@@ -38,6 +39,8 @@ class Faults(Placing):
         """Whether it is taken for granted that some signed arithmetic does not overflow."""
 
     def copy(self, function: n.Function) -> n.Function:
+        if self.inside and _is_assertion(function):
+            return function
         found = super().copy(function)
         for loop in flow.loops(found.body) if found is not function else ():
             loop.must_finish = False
@@ -87,6 +90,10 @@ class Faults(Placing):
                 pass  # What printf or a failed assertion does with its arguments does not matter.
             case n.Require() | n.Decline() | n.Doubt():
                 self._check(instr)
+            case n.Call() if _is_assertion(instr.function):
+                self._check(n.Assume(n.FALSE, _FAILED))
+                for dest in instr.dests:
+                    self.assign(dest, n.Const(dest.width, 0))
             case n.Call() if not _crosses_lanes(instr.function):
                 super().rewrite(replace(instr, args=tuple(map(self._garbage, instr.args))))
             case n.Load():
@@ -161,7 +168,7 @@ class Faults(Placing):
         elif kind == "fence":
             self._fence()
         elif name in _ASSERTS:
-            self._check(n.Assume(n.FALSE, "a failed assertion"))
+            self._check(n.Assume(n.FALSE, _FAILED))
         elif kind == "call" and (name in _PRINTS or not (observe.reads or observe.writes or observe.convergent)):
             for part in flow.operands(observe):
                 self._defined(self._garbage(part), f"a call of {name}")
@@ -215,6 +222,11 @@ class Faults(Placing):
 
     def _edge(self, edge: n.Edge) -> n.Edge:
         return n.Edge(edge.target, tuple((var, self._garbage(value)) for var, value in edge.moves))
+
+
+def _is_assertion(function: n.Function) -> bool:
+    """HIP's headers give `__assert_fail` a body, which prints."""
+    return function.name.removeprefix("@") in _ASSERTS
 
 
 @lru_cache(maxsize=64)

@@ -18,7 +18,8 @@ from smtsem.frontends.mlir.site import Attributes, Site, i64
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import Builder
-from smtsem.ir.nodes import Const, Decline, Value
+from smtsem.ir.nodes import FALSE, Const, Decline, Value
+from smtsem.lowering.memory import origins
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -94,8 +95,10 @@ def address(op: Site, buffer: Typed, indices: Sequence[Value], accessed: t.Type)
     element, pointer = op.side.layout(type_.element, op.loc), _start(op, buffer, ["inbounds", "nusw"])
     if accessed != type_.element:
         _check_row(op, type_, accessed, indices, sizes)
+    is_given = origins.is_unsized(b, origins.Address(*pointer.parts).origin)
     for index, size in zip(indices, sizes, strict=True):
-        b.assume(values.icmp(b, "ult", index, size).scalar, "an index of a memref is out of bounds")
+        granted = FALSE if isinstance(size.scalar, Const) else is_given
+        b.assume(values.icmp(b, "ult", index, size).scalar, "an index of a memref is out of bounds", granted)
 
     def indexed(*unsigned: str) -> Value:
         linear, do = None, partial(values.integer, b, flags=["nsw", *unsigned])
