@@ -27,6 +27,7 @@ class _Tainted(Dependent):
     def __init__(self, problem: Problem, side: str, world: World, fuel: int) -> None:
         super().__init__(problem, side, world, None, fuel)
         self.opaque: tuple[str, ...] = ()
+        self.stored = 0
 
     def doubt(self, instr: n.Doubt) -> None:
         if not instr.about:
@@ -39,9 +40,12 @@ class _Tainted(Dependent):
             super().mark_choice(choice)
 
     def operand_marks(self, instr: n.Instr) -> Lanes:
-        if self.problem.verifies and isinstance(instr, n.Assume):
-            if self.first_lane(self.get(instr.cond), (0, None)) is None:
-                return 0  # Were it to fail under the true results, that would be a fault too.
+        if isinstance(instr, n.Store):
+            self.stored |= self._in_any_lane(instr.value)
+        elif self.problem.verifies and isinstance(instr, n.Assume):
+            holds = self.first_lane(self.get(instr.cond), (0, None)) is None
+            if holds:  # Were it to fail under the true results, that would be a fault too.
+                return 0
         return super().operand_marks(instr)
 
     def execute(self, instr: Any) -> None:
@@ -102,6 +106,6 @@ def independent_fault(problem: Problem, world: World, fuel: int) -> Run | None:
         return None
     machine = _Tainted(problem, "target", world, fuel)
     ran = machine.start()
-    if any(machine.cells.values()) and any(not race.reader for race in ran.races):
+    if machine.stored and any(not race.reader for race in ran.races):
         return None  # The true results might make the two stores write one value.
     return ran if ran.status == "ub" and not ran.doubt and not machine.control else None

@@ -9,6 +9,7 @@ from tests.support.cli import ROOT, needs, results
 
 EXAMPLES = ROOT / "examples/kernels"
 pytestmark = needs("clang-22", "opt-22", "nvcc")
+NEEDS_HIP = pytest.mark.skipif(not Path("/usr/include/hip/hip_runtime.h").exists(), reason="needs HIP's headers")
 UNDEFINED = "a value from an absent lane or from uninitialised shared memory reaches"
 
 
@@ -45,9 +46,17 @@ def test_loops_with_no_bound_and_a_member_that_waits_at_a_barrier():
     }
 
 
-@pytest.mark.skipif(not Path("/usr/include/hip/hip_runtime.h").exists(), reason="needs HIP's headers")
+@NEEDS_HIP
 @pytest.mark.parametrize(("flags", "verdict"), [("", "refuted"), ("-DFIXED", "proved")])
 def test_a_port_from_32_to_64_lanes(flags, verdict):
     files = EXAMPLES / "port.cu", EXAMPLES / "port.hip"
     found = results("compare", *files, "--block", 128, f"--cflags={flags}", "--brief", "--timeout", 200)
     assert [result["verdict"] for result in found] == [verdict]
+
+
+@NEEDS_HIP
+def test_an_assertion_of_hip(tmp_path):
+    source = "#include <hip/hip_runtime.h>\n__global__ void k(int *in) { assert(in[threadIdx.x] != 7); }"
+    (tmp_path / "k.hip").write_text(source)
+    (found,) = results("verify", tmp_path / "k.hip", "--block", 64)
+    assert (found["verdict"], found["reason"]) == ("refuted", "a failed assertion")

@@ -148,3 +148,24 @@ def test_verify_checks_each_side_of_a_transform():
     spec = "transform t(x: i32) { lanes 32; source { return readfirstlane(x) } target { return x[lane ^ 1] } }"
     found = results("verify", "-", "--brief", stdin=spec.replace(";", "\n"))
     assert {result["name"]: result["verdict"] for result in found} == {"t.source": "proved", "t.target": "refuted"}
+
+
+@pytest.mark.parametrize(("size", "verdict"), [("32", "refuted"), ("64", "proved"), ("?", "proved")])
+def test_only_a_static_size_of_a_memref_can_be_exceeded(size, verdict, tmp_path):
+    memref = f"memref<{size}xindex>"
+    body = f"%t = gpu.thread_id x\nmemref.store %t, %a[%t] : {memref}\ngpu.return"
+    (tmp_path / "fill.mlir").write_text(f"gpu.module @m {{ gpu.func @fill(%a: {memref}) kernel {{\n{body}\n}} }}")
+    (found,) = results("verify", tmp_path / "fill.mlir", "--block", 64, "--lanes", 32)
+    assert found["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("access", "verdict"),
+    [
+        ("store float %y, ptr addrspace(3) %mine\n" + GET, "refuted"),
+        ("store float %y, ptr addrspace(1) %p\n", "unknown"),
+    ],
+)
+def test_a_race_counts_only_if_it_holds_for_every_result_of_opaque_math(access, verdict, decide):
+    math = "%x = uitofp i32 %t to float\n%y = call float @llvm.amdgcn.sin.f32(float %x)\n"
+    assert decide(math + access)["verdict"] == verdict

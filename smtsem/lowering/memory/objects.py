@@ -7,7 +7,6 @@ a constant that encodes its size, number, segment and alignment. The origin tell
 
 from __future__ import annotations
 
-from itertools import islice
 from typing import NamedTuple
 
 from smtsem.ir import memory
@@ -186,9 +185,9 @@ def extent(b: Builder, spaces: AddressSpaces, pointer: Address, space: int) -> E
     if unsized == n.FALSE:
         is_native = segment(b, spaces, pointer) == n.Const(8, spaces.segment(space))
         return sized._replace(narrow=spaces.is_narrow(space) and is_native)
-    pairs = zip(_unsized_extent(b, spaces, pointer, space), sized, strict=True)
-    pairs = islice(pairs, len(Extent._fields) - 1)
-    return Extent(*(b.op("select", p.width, unsized, p, q) for p, q in pairs))
+    pairs = zip(_unsized_extent(b, spaces, pointer, space)[:-1], sized[:-1], strict=True)
+    start, low, high, exists, floor, ceiling = (b.op("select", p.width, unsized, p, q) for p, q in pairs)
+    return Extent(start, low, high, exists, floor, ceiling)
 
 
 def within(b: Builder, bounds: Extent, flat: n.Operand, size: int = 0) -> n.Operand:
