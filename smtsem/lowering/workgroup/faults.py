@@ -25,6 +25,8 @@ UNDEFINED = "a value from an absent lane or from uninitialised shared memory"
 
 _FAILED = "a failed assertion"
 _ASSERTS = ("__assertfail", "__assert_fail", "llvm.trap", "llvm.ubsantrap", "trap", "assert")
+_ABSENT_IN_SPIRV = ("in_lane", "spirv.undefined")
+"""The call in library/spirv.spec that gives the value of an absent lane, which one reading takes not to be poison."""
 _PRINTS = ("vprintf", "printf", "__printf_alloc")
 
 
@@ -94,6 +96,9 @@ class Faults(Placing):
                 self._check(n.Assume(n.FALSE, _FAILED))
                 for dest in instr.dests:
                     self.assign(dest, n.Const(dest.width, 0))
+            case n.Call() if (self.inside[-1].name, instr.function.name) == _ABSENT_IN_SPIRV:
+                for dest in instr.dests:
+                    self.assign(dest, n.Const(dest.width, None))
             case n.Call() if not _crosses_lanes(instr.function):
                 super().rewrite(replace(instr, args=tuple(map(self._garbage, instr.args))))
             case n.Load():
