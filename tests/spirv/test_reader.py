@@ -10,7 +10,7 @@ from smtsem.frontends.spirv import assembly
 from smtsem.frontends.spirv.binary import to_text
 from smtsem.ir.types import F16, F32, F64
 from tests.support.cli import ROOT
-from tests.support.spirv import SHADERS, compiled, needs_tools, problem, verdict
+from tests.support.spirv import SHADERS, compiled, needs_tools, optimised, problem, verdict
 
 HEAD = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
@@ -160,8 +160,22 @@ def test_check_pairs_two_functions_of_one_shader():
 @needs_tools
 def test_a_workgroup_size_that_can_be_specialised_is_fixed_by_block():
     binary = compiled((SHADERS / "normalise.comp").read_text())
-    assert verdict(binary, alone=True).startswith("unsupported: a kernel whose workgroup may have any shape")
+    assert verdict(binary, alone=True) == "unsupported: a workgroup that may have any shape"
     assert verdict(binary, alone=True, block=(16, 1, 1)) == "proved"
+
+
+@needs_tools
+def test_one_spec_id_may_size_the_workgroup_and_an_array():
+    """The two constants have different defaults, so they are equal only if the pipeline specialises them."""
+    text = (
+        edited(HEAD, "size_x = 8", "size_x_id = 3")
+        + SIZED
+        + "void main() { s[i] = i; barrier(); a[i] = s[N - 1u - i]; }"
+    )
+    binary = compiled(text)
+    assert verdict(binary, optimised(binary)) == "proved"
+    assert verdict(binary, alone=True, block=(16, 1, 1)) == "proved"
+    assert verdict(compiled(edited(text, "N - 1u", "N")), alone=True, block=(16, 1, 1)) == "refuted"
 
 
 @pytest.mark.parametrize(

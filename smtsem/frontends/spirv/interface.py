@@ -24,7 +24,7 @@ BUFFER_SPACE = 1
 class Key(NamedTuple):
     """What an input stands for: a `parameter`, `buffer`, its `size`, a `push` constant's leaf or a `spec` constant.
 
-    Where the sides have different defaults for a constant, a further input says whether it is `specialised` at all.
+    Where one SpecId has different defaults, a further input says whether it is `specialised` at all.
     """
 
     kind: str
@@ -37,6 +37,7 @@ class Interface:
         self.inputs: dict[Key, Input] = {}
         self.pushed: dict[int, tuple[Key, int]] = {}
         """For each byte of the push constants, the input that holds it and its place there."""
+        self._defaults: dict[int, int] = {}
         self._compare_modes()
         sizes = zip(source.size if source.entry_point else (), AXES, strict=False)
         numbers = {source.module.number(size, "SpecId"): axis for size, axis in sizes if isinstance(size, str)}
@@ -104,14 +105,14 @@ class Interface:
                         self.pushed |= {at + place: (key, place) for place in range(type_.width // 8)}
 
     def _add_specialisation_constants(self, shader: Shader) -> None:
-        for number, constant in shader.specialisable.items():
+        for number, constant in shader.specialisable:
             key, name = Key("spec", number), shader.module.name(constant.result) or f"constant_id{number}"
             type_ = t.value_type(shader.types.of(constant.at_least(1)[0], constant))
             if number not in self.axes:
                 self._add(key, name, type_)
             if type_ != (ir.I32 if number in self.axes else self.inputs[key].type):
                 raise constant.unsupported(f"with another type for the SpecId {number}")
-            if default(self.source.specialisable.get(number, constant), type_) != default(constant, type_):
+            if self._defaults.setdefault(number, stated := default(constant, type_)) != stated:
                 self._add(Key("specialised", number), f"{name}.is_specialised", ir.I1)
 
     def _compare_aliasing(self) -> None:

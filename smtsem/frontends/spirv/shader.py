@@ -98,14 +98,12 @@ class Shader:
         return dict(found)
 
     @cached_property
-    def specialisable(self) -> dict[int, Instruction]:
-        """The specialisation constants that it uses, by their SpecId."""
-        found: dict[int, Instruction] = {}
-        for each in self.reached:
-            number = self.module.number(each.result, "SpecId") if each.opcode in _SPECIALISABLE else None
-            if number is not None and _spelling(found.setdefault(number, each)) != _spelling(each):
-                raise each.unsupported(f"for the SpecId {number}, which has another type or default too")
-        return found
+    def specialisable(self) -> list[tuple[int, Instruction]]:
+        """The specialisation constants that it uses, each with its SpecId. Several may have the same."""
+        found = [
+            (self.module.number(each.result, "SpecId"), each) for each in self.reached if each.opcode in _SPECIALISABLE
+        ]
+        return [(number, each) for number, each in found if number is not None]
 
     @property
     def _modes(self) -> list[Instruction]:
@@ -164,7 +162,3 @@ class Shader:
 
 
 _SIZE = ["WorkgroupSize"]
-
-
-def _spelling(constant: Instruction) -> list[str]:
-    return [constant.opcode, *constant.operands]

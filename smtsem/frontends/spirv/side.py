@@ -60,6 +60,8 @@ class Side:
         """Whether the open block is in a loop's construct, but leads out of the loop."""
         self.small: set[n.Operand] = set()
         """Operands that are known to fit in 16 bits."""
+        self._states_the_launch = shader is common.interface.source
+        """It is the source, or a shader that is read against itself."""
         self._inputs: dict[Key, n.Value] = {}
         self._globals: dict[str, n.Value | Reference] = {}
         self._callers: list[Function] = []
@@ -195,6 +197,10 @@ class Side:
             known = dispatch.launch.shape[AXES.index(axis)]
             size = values.constant(ir.I32, known) if known else dispatch.position(self.b, "size", axis)
             self._inputs[Key("spec", number)] = size
+            source, is_given = self.common.interface.source, Key("specialised", number)
+            stated = source.module.definitions[str(source.size[AXES.index(axis)])]
+            if known and is_given in self._inputs and interface.default(stated, ir.I32) != known:
+                self._inputs[is_given] = values.constant(ir.I1, 1)
 
     def _tie_sizes(self) -> None:
         b, shader = self.b, self.shader
@@ -205,7 +211,9 @@ class Side:
             if not isinstance(stated, n.Value) or stated.type != ir.I32:
                 raise shader.function.header.invalid("needs 32-bit integers for its workgroup size")
             same = b.op("eq", 1, stated.scalar, self.common.dispatch.position(b, "size", axis).scalar)
-            b.emit(n.Require(same) if self.is_source else n.Assume(same, "the target has another workgroup size"))
+            b.emit(
+                n.Require(same) if self._states_the_launch else n.Assume(same, "the target has another workgroup size")
+            )
 
     # Variables
 
@@ -249,8 +257,7 @@ class Side:
         if variable.storage == "Workgroup":
             name = self.common.interface.shared_names[declaration]
             size, align = interface.workgroup_extent(variable)
-            sets_limit = self.shader is self.common.interface.source
-            if isinstance(variable.type, t.Array) and isinstance(variable.type.length, str) and sets_limit:
+            if isinstance(variable.type, t.Array) and isinstance(variable.type.length, str) and self._states_the_launch:
                 most = n.Const(64, size // max(1, self.memory.layout("Workgroup").stride(variable.type)))
                 b.emit(n.Require(b.op("ule", 1, self.memory.length(variable.type, declaration), most)))
             return Reference(
