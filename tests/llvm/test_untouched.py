@@ -149,3 +149,9 @@ def test_a_declared_cluster_bounds_its_ids(declared, verdict):
     call = "%r = call {} i32 @llvm.nvvm.read.ptx.sreg.cluster.ctaid.x() | ret i32 %r"
     targets = {call.format("range(i32 0, 2)"): verdict}
     assert_verdicts(f"i32 @() {declared}", call.format(""), targets, NVPTX, 32, chip="sm_90")
+
+
+def test_nosync_follows_where_convergent_is_dropped_from_a_library_routine():
+    header = "weak_odr i8 @(i8 %x) {} memory(none)"
+    targets = {f"{header.format('nosync')} => ret i8 %x": "proved"}
+    assert_verdicts(header.format("convergent"), "ret i8 %x", targets)

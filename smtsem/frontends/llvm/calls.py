@@ -31,6 +31,8 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
     call, type_, args = scope.call, lower_type(instr.type), []
     if name == "read_register":
         result = intrinsics.read_register(f, instr)
+    elif call.name in REFLECTION and call.kind == "builtin":
+        result = reflection.lower(f, instr)
     elif name and any(isinstance(operand.type, s.Opaque) for operand in instr.operands):
         raise Unsupported(f"the intrinsic {instr.callee}")
     else:
@@ -45,8 +47,6 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
             return scope.result(
                 _inline_ptx(f, instr.call.assembly, args, type_), args, attributes.of_metadata(f, instr)
             )
-        elif call.name in REFLECTION:
-            result = reflection.lower(f, instr)
         elif name:
             result = intrinsics.lower(f, instr, name, args)
         else:

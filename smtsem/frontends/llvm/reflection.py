@@ -18,6 +18,8 @@ _FLAGS = {"__CUDA_FTZ": "nvvm-reflect-ftz"}
 def lower(f: Frame, instr: s.Instruction) -> n.Value:
     """What the module's flags and the chip leave open is one unknown number, which a later step may settle."""
     key = _key(f, instr)
+    for name in f.scope.call.argument(0).keys() & {"align", "dereferenceable", "dereferenceable_or_null"}:
+        raise Unsupported(f"{name} on the argument of {instr.callee}")
     known = target.module_flag(f.module, _FLAGS[key]) if key in _FLAGS else None
     if key == "__CUDA_ARCH" and f.pair.library.chip.sm:
         known = 10 * f.pair.library.chip.sm

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from smtsem.lowering import attributes
 from smtsem.lowering.attributes import Attributes, Interface
@@ -60,6 +61,8 @@ def changes(source: Outline, target: Outline) -> Iterator[str]:
 
 def _inferred(before: Interface, after: Interface) -> Iterator[str]:
     """The promises to callers that `after` makes and `before` does not imply."""
+    if "convergent" not in after.function:  # LLVM drops it from any definition, and nosync may follow from that
+        before = replace(before, function={name: it for name, it in before.function.items() if name != "convergent"})
     old, new = (
         Call("@", "unknown", Interface(), each, [Origin(frozenset())] * len(each.params)) for each in (before, after)
     )
