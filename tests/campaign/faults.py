@@ -1,14 +1,25 @@
-"""Faults to plant in a copy of the package, each with a test that catches it. `plant` does the planting."""
+"""Faults to plant in the running package, each with a test that catches it. `plant` does the planting.
 
+A fault wraps a function, which it names, and changes what goes in or comes out. So it outlasts any rewriting of that
+function's body. Only the library's definitions, which are data, are changed as text.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
+
+from smtsem.ir import nodes as n
+from smtsem.kernel.discharge import Encoded
+from smtsem.kernel.symbolic.scalars import Val
+from smtsem.kernel.vc import Claim
 
 
 class Fault(NamedTuple):
     name: str
-    file: str
-    old: str
-    """It occurs once in the file."""
-    new: str
+    function: str
+    """As `module:name`, within the package."""
+    wrapper: Callable
+    """Is called with the function and its arguments."""
     test: str
 
 
@@ -17,356 +28,342 @@ def near(name):
 
 
 def waterfall(words):
-    return f"tests/refine/test_waterfalls.py -k {words}"
-
-
-def peers(name):
-    return f"tests/refine/test_peers.py::test_near_miss[{name}]"
+    return f"tests/search/test_waterfalls.py -k {words}"
 
 
 def example(words):
     return f"tests/library/test_operations.py::test_both_executors_give_the_documented_result -k {words}"
 
 
+def misread(name, kind, change, test):
+    """Symbolic execution runs `change(x, instr)` in place of each instruction of this kind."""
+
+    def execute(original, x, instr):
+        original(x, change(x, instr) if isinstance(instr, kind) else instr)
+
+    return Fault(name, "kernel.symbolic.instructions:execute", execute, test)
+
+
+def unpoisoned(x, operand):
+    """An operand with the same bits that is never poison."""
+    clean = n.Var(operand.width)
+    x.env[clean] = Val(x.get(operand).bits, x.g.false)
+    return clean
+
+
+def never_poison(name, kind, test, op=None):
+    """The result of each such instruction keeps its bits and loses its poison."""
+
+    def execute(original, x, instr):
+        original(x, instr)
+        if isinstance(instr, kind) and (op is None or instr.op == op):
+            x.env[instr.dest] = Val(x.env[instr.dest].bits, x.g.false)
+
+    return Fault(name, "kernel.symbolic.instructions:execute", execute, test)
+
+
+def misbuilt(name, op, wrong, test):
+    """The term graph gives `wrong(g, *args)` for this operator, unless that is None."""
+
+    def make(original, g, kind, args, *rest, **named):
+        return (wrong(g, *args) if kind == op else None) or original(g, kind, args, *rest, **named)
+
+    return Fault(name, "kernel.terms.graph:Graph.make", make, test)
+
+
+def granted(claim, test):
+    """Obligations of this kind count as discharged."""
+
+    def encode(original, solver, obligation, tactic):
+        g = solver.context.g
+        return Encoded(g, g.false) if obligation.claim is claim else original(solver, obligation, tactic)
+
+    return Fault(f"it is taken for granted that {claim}", "kernel.discharge:Solver.encode", encode, test)
+
+
+def always(name, function, result, test):
+    """The function gives `result(*args)`."""
+    return Fault(name, function, lambda _, *args, **named: result(*args), test)
+
+
+def misdefined(name, file, old, new, test):
+    """The library file of this name has `new` in place of `old`, which occurs once in it."""
+
+    def source(original, path, text, *rest):
+        if path.endswith(f"/{file}.spec"):
+            if text.count(old) != 1:
+                raise LookupError(f"the place for '{name}' has changed")
+            text = text.replace(old, new)
+        return original(path, text, *rest)
+
+    return Fault(name, "lowering.speclang.modules:Source", source, test)
+
+
+def _branch_on_frozen(original, x, frame, block, path):
+    if isinstance(block.end, n.Branch):
+        frozen = n.Freeze(n.Var(1), block.end.cond)
+        block = n.Block(block.label, [*block.instrs, frozen], replace(block.end, cond=frozen.dest))
+    original(x, frame, block, path)
+
+
+def _one_choice_for_the_wave(original, x, site):
+    return x.g.at(original(x, site), x.g.const(32, 0))
+
+
+def _select_on_bits(x, instr):
+    return replace(instr, args=(unpoisoned(x, instr.args[0]), *instr.args[1:])) if instr.op == "select" else instr
+
+
+def _no_cutoff(original, x, kind, cond, *rest):
+    original(x, kind, x.g.false if kind == "cutoff" else cond, *rest)
+
+
+def _at_one_address(original, g, a, b):
+    return original(g, a, b._replace(address=a.address) if hasattr(a, "address") and hasattr(b, "address") else b)
+
+
+def _signed_as_unsigned(original, fold, ks, values):
+    return original(replace(fold, op="umin") if fold.op == "smin" else fold, ks, values)
+
+
+def _read_any_lane(original, machine, instr):
+    mask, machine.mask = machine.mask, (1 << machine.lanes) - 1
+    try:
+        return original(machine, instr)
+    finally:
+        machine.mask = mask
+
+
 EXECUTOR = [
+    never_poison("an inactive lane can be read", n.Read, near("read_of_an_inactive_lane")),
     Fault(
         "a branch on poison is not UB",
-        "kernel/symbolic/executor.py", "self.undefined_if(cond.poison)", "pass", near("branch_on_poison"),
+        "kernel.symbolic.executor:Executor.block",
+        _branch_on_frozen,
+        near("branch_on_poison"),
     ),
-    Fault(
-        "an inactive lane can be read",
-        "kernel/symbolic/instructions.py", "bad_lane, g.not_(present),", "bad_lane,", near("read_of_an_inactive_lane"),
-    ),
-    Fault(
-        "a fold ignores poison in its values",
-        "kernel/symbolic/instructions.py", "g.or_(bad_where, g.and_(where, bad_value))", "bad_where",
-        near("poison_spreads_through_a_fold"),
-    ),
-    Fault(
+    never_poison("a fold ignores poison in its values", n.Fold, near("poison_spreads_through_a_fold")),
+    misread(
         "xor over the wave is idempotent",
-        "kernel/symbolic/instructions.py", "g.ite(g.fold(op, where, k), value", "g.ite(g.any(where, k), value",
+        n.Fold,
+        lambda x, i: replace(i, op="or") if i.op == "xor" else i,
         near("xor_of_a_uniform_value"),
     ),
     Fault(
         "freeze picks one value for the wave",
-        "kernel/symbolic/instructions.py", "value.bits, value.bits, each=True", "value.bits, value.bits, each=False",
+        "kernel.symbolic.executor:Executor.choose",
+        _one_choice_for_the_wave,
         near("freeze_differs_between_lanes"),
     ),
-    Fault(
-        "select ignores a poison condition",
-        "kernel/symbolic/scalars.py", "g.or_(args[0].poison, chosen.poison)", "chosen.poison", near("select_on_poison"),
-    ),
-    Fault(
-        "a shift by the width is not poison",
-        "kernel/symbolic/scalars.py", "g.ult(b, g.const(width, width))", "g.ult(b, g.const(width, width + 1))",
-        near("shift_by_the_width"),
-    ),
+    misread("select ignores a poison condition", n.Op, _select_on_bits, near("select_on_poison")),
+    never_poison("a shift by the width is not poison", n.Op, near("shift_by_the_width"), op="shl"),
     Fault(
         "signed division cannot overflow",
-        "kernel/symbolic/scalars.py", 'if op[0] == "u":', "if True:", near("signed_division_overflows"),
+        "kernel.symbolic.scalars:division_is_ub",
+        lambda original, g, op, *args: original(g, "udiv", *args),
+        near("signed_division_overflows"),
     ),
     Fault(
         "sub nsw overflows as add does",
-        "kernel/symbolic/scalars.py", 'if op == "add" and signed:', 'if op in ("add", "sub") and signed:',
+        "kernel.symbolic.scalars:_wraps",
+        lambda original, g, signed, op, *rest: original(g, signed, "add", *rest),
         near("signed_subtraction_overflows"),
     ),
     Fault(
-        "lanes that have returned rejoin",
-        "kernel/symbolic/executor.py", "for waiting in frame.pending.values() for p",
-        "for label, waiting in frame.pending.items() if label != RETURNED for p",
-        near("returned_lanes_stay_out"),
-    ),
-    Fault(
         "lanes that outrun the bound vanish",
-        "kernel/symbolic/unrolling.py", 'x.stop_if("cutoff", x.g.true', 'x.stop_if("cutoff", x.g.false',
+        "kernel.symbolic.executor:Executor.stop_if",
+        _no_cutoff,
         near("drifts_apart"),
     ),
     Fault(
         "stores are compared without their addresses",
-        "kernel/symbolic/memory.py", "g.ne(a.address, b.address), ", "", near("stores_elsewhere"),
+        "kernel.symbolic.memory:_step_differs",
+        _at_one_address,
+        near("stores_swap_their_addresses"),
     ),
-    Fault(
+    misread(
         "a convergent call does not show its mask",
-        "search/observations.py", "if a.convergent or b.convergent:", "if False:",
+        n.Observe,
+        lambda x, i: replace(i, convergent=False),
         near("a_convergent_call_sees_its_mask"),
     ),
-]  # fmt: skip
+    always(
+        "only stores that are alike are compared",
+        "kernel.symbolic.memory:_some_cell_differs",
+        lambda g, *_: g.false,
+        "tests/search/test_store_by_store.py",
+    ),
+]
 
-RULES = [
-    Fault(
-        "a maximum is rewritten to a minimum",
-        "kernel/terms/rules.py", "b, a) = umax(a, b)", "b, a) = umin(a, b)", near("maximum_is_no_minimum"),
-    ),
-    Fault(
-        "a select on equality keeps the wrong arm",
-        "kernel/terms/rules.py", "ite(eq(a, b), a, b) = b", "ite(eq(a, b), a, b) = a", near("equal_on_one_side_only"),
-    ),
-    Fault(
-        "xor keeps a set of its operands",
-        "kernel/terms/algebra.py", "if count % 2]", "if count]", near("xor_cancels"),
-    ),
-    Fault(
-        "a sum is bounded by its largest term",
-        "kernel/terms/constants.py", "min(top, sum([arg.max", "min(top, max([arg.max", near("a_sum_can_carry"),
-    ),
-    Fault(
+TERMS = [
+    misbuilt("a maximum is a minimum", "umax", lambda g, *args: g.op("umin", *args), near("maximum_is_no_minimum")),
+    misbuilt("xor is idempotent", "xor", lambda g, a, *rest: a if rest == (a,) else None, near("xor_cancels")),
+    misbuilt("a signed comparison is unsigned", "slt", lambda g, a, b: g.ult(a, b), near("signed_is_not_unsigned")),
+    misbuilt(
         "a value stays below its upper bound",
-        "kernel/terms/bits.py", "a.max < b.data", "a.max <= b.data", near("a_bound_can_be_reached"),
+        "ult",
+        lambda g, a, b: g.true if b.op == "const" and a.op != "const" and a.max == b.data else None,
+        near("a_bound_can_be_reached"),
     ),
-    Fault(
-        "one small operand makes a comparison unsigned",
-        "kernel/terms/bits.py", "max(a.max, b.max) <=", "min(a.max, b.max) <=", near("signed_is_not_unsigned"),
-    ),
-    Fault(
-        "a factor is lost when a sum is distributed",
-        "kernel/terms/linearity.py", "g.scale(self.of(where, args[0], depth), value.data)",
-        "self.of(where, args[0], depth)", near("a_factor_that_differs_stays_inside"),
-    ),
-]  # fmt: skip
-
-ENCODINGS = [
-    Fault(
-        "no active lane lies above the first",
-        "kernel/encodings/size_free.py", "g.and_(own, g.ult(lane, value))", "g.and_(own, g.ne(lane, value))",
-        near("first_lane_is_not_any_lane"),
-    ),
-    Fault(
-        "two folds of one kind are equal",
-        "kernel/encodings/size_free.py", "g.and_(g.in_wave(lane), differ)", "g.false", near("different_sums"),
-    ),
-    Fault(
-        "the first lane is the highest",
-        "kernel/encodings/per_lane.py", "in reversed(list(zip(", "in list(list(zip(", near("last_lane_is_not_first"),
-    ),
-    Fault(
-        "a query on few lanes can prove",
-        "search/queries.py", "proves=False, exact=True, active=count", "exact=True, active=count",
-        near("wrong_only_in_a_far_lane"),
-    ),
-    Fault(
-        "abstract division commutes",
-        "kernel/solver/smtlib.py", '(term.op != "mul" and', '(term.op not in ("mul", "udiv") and',
+    misbuilt(
+        "division commutes",
+        "udiv",
+        lambda g, a, b: g.op("udiv", b, a) if a.id > b.id else None,
         near("division_does_not_commute"),
     ),
-    Fault(
-        "a cut point is taken on the word of simulation",
-        "search/cut_points.py", '"two values are equal", differ', '"two values are equal", g.false',
-        near("equal_on_all_but_one_input"),
+    always(
+        "two folds of one kind are equal",
+        "kernel.encodings.size_free:SizeFree._body",
+        lambda encoding, term, *_: encoding.g.const(term.width, 1),
+        near("different_sums"),
     ),
-    Fault(
-        "an abstract product has the sign of its first factor",
-        "kernel/terms/floats.py", 'g.op("xor", *signs[:2])', "signs[0]", "tests/terms/test_floats.py -k signs",
-    ),
-    Fault(
-        "an input that is read across lanes is uniform",
-        "search/uniform_inputs.py", '"an input is uniform", differ', '"an input is uniform", g.false',
-        "tests/refine/test_decide.py -k nearly_uniform",
-    ),
-    Fault(
-        "an input with uniform bits has uniform poison",
-        "search/uniform_inputs.py", "not_refined(g, own, leader), not_refined(g, leader, own)",
-        "not_refined(g, own, leader)", "tests/refine/test_decide.py -k but_for_poison",
-    ),
-    Fault(
-        "a cut point takes the target's poison unchecked",
-        "search/cut_points.py", '"a value is no more poisonous", more', '"a value is no more poisonous", g.false',
-        "tests/refine/test_cut_points.py",
-    ),
-    Fault(
-        "what lies far from a change is the same in all lanes",
-        "kernel/terms/focus.py", ", *[g.lane()] * term.free)", ")", "tests/refine/test_cut_points.py -k far",
-    ),
-    Fault(
-        "what lies far from a change is all one value",
-        "kernel/terms/focus.py", 'f"unchanged #{term.id}"', 'f"unchanged i{term.width} {term.free}"',
-        "tests/refine/test_cut_points.py -k far",
-    ),
-    Fault(
-        "stores that are not alike are set aside too",
-        "kernel/symbolic/memory.py",
-        "return g.or_(*found, _some_cell_differs(g, [start, *ours], [start, *theirs], regions))",
-        "return g.or_(*found)", "tests/refine/test_store_by_store.py",
-    ),
-    Fault(
-        "stores of one value to one address are alike",
-        "kernel/symbolic/memory.py", "found.append(_step_differs(g, ours.pop(end), theirs.pop(end)))",
-        "ours.pop(end), theirs.pop(end)", "tests/refine/test_store_by_store.py",
-    ),
-]  # fmt: skip
+]
 
-INDUCTION = [
-    Fault(
-        "an invariant need not hold on entry",
-        "search/loops/in_step.py", 'self._holds("on entry"', 'True or self._holds("on entry"', near("starts_elsewhere"),
-    ),
-    Fault(
-        "an invariant need not be preserved",
-        "search/loops/in_step.py", "if len(kept) == len(guesses):", "if True:", near("drifts_apart"),
-    ),
-    Fault(
-        "loops in step need not end together",
-        "search/loops/in_step.py", "g.ne(it.step.stays(g), theirs.step.stays(g))", "g.false", near("leaves_early"),
-    ),
-    Fault(
-        "observations in a loop are not compared",
-        "search/loops/in_step.py", "if not it.shape.observes:", "if True:", near("shows_something_else_later"),
-    ),
-    Fault(
-        "memory is not compared after an iteration",
-        "search/loops/in_step.py", 'self._memory_is_alike("after an iteration", theirs.after)', "True",
-        near("stores_something_else_later"),
-    ),
-    Fault(
-        "all code is monotone",
-        "kernel/symbolic/context.py", 'instr.op == "is_poison"', "False", near("less_poison_is_visible"),
-    ),
-    Fault(
+OBLIGATIONS = [
+    granted(Claim.INITIATION, near("starts_elsewhere")),
+    granted(Claim.CONSECUTION, near("drifts_apart")),
+    granted(Claim.SAME_LANES_STAY, near("leaves_early")),
+    granted(Claim.SAME_OBSERVATIONS, near("shows_something_else_later")),
+    granted(Claim.MEMORY_AFTER, near("stores_something_else_later")),
+    granted(Claim.LANE_LEAVES, near("waterfall_that_can_hang")),
+    granted(Claim.MASK_NOT_EMPTY, near("set_bits_of_an_empty_ballot")),
+    granted(Claim.BOUND_SUFFICES, near("drifts_apart")),
+    granted(Claim.EQUAL_VALUES, near("equal_on_all_but_one_input")),
+    granted(Claim.LESS_POISON, "tests/search/test_sweeping.py"),
+    granted(Claim.UNIFORM_INPUT, "tests/search/test_decide.py -k nearly_uniform"),
+    granted(Claim.ALL_WAIT, waterfall("not_all_lanes_wait")),
+    granted(Claim.FEWER_WAIT, waterfall("never_served")),
+    granted(Claim.RESULT_ASSIGNED, waterfall("not_always_assigned")),
+    granted(Claim.RANK_DECREASES, "tests/kernel"),
+    granted(Claim.NO_RACE, "tests/workgroup/test_races.py"),
+]
+
+LOOPS = [
+    always(
         "a loop does not forget memory",
-        "search/loops/iteration.py", "reset = Reset(g.any(mask)", "reset = Reset(g.false",
+        "kernel.loops.iteration:havoc_effects",
+        lambda *_: None,
         near("load_hoisted_over_the_stores_of_a_loop"),
     ),
-    Fault(
-        "a loop that stands alone always ends",
-        "search/loops/iteration.py", "g.and_(it.after.alive, g.any(it.mask)", "g.and_(g.false, g.any(it.mask)",
-        near("waterfall_that_can_hang"),
+    always(
+        "every effect of a waterfall is on the way out",
+        "kernel.loops.iteration:may_stay",
+        lambda *_: False,
+        waterfall("stores_while_it_waits"),
     ),
-    Fault(
-        "all lanes leave in one iteration",
-        "search/loops/leaving.py", "term.width, each=True)", "term.width, each=False)",
-        near("lanes_leave_in_different_iterations"),
-    ),
-    Fault(
-        "a ballot that is walked is never empty",
-        "search/loops/set_bits.py", "g.equals(first, 0)", "g.false", near("set_bits_of_an_empty_ballot"),
-    ),
-    Fault(
+    always(
         "what changes in the lanes that stay is kept as it was",
-        "search/loops/iteration.py", "(stays is g.true or _changes_in(g, stays, new, old))", "stays is g.true",
+        "kernel.loops.iteration:_changes_in",
+        lambda *_: False,
         waterfall("counts_while_it_waits"),
     ),
-    Fault(
-        "every store of a waterfall is on the way out",
-        "search/loops/iteration.py", " and not _may_stay(g, it, step.mask)", "", waterfall("stores_while_it_waits"),
-    ),
-    Fault(
-        "the stores of a waterfall keep their order",
-        "search/loops/leaving.py", "permutations(stores, 2)", "()", waterfall("change_places"),
-    ),
-    Fault(
-        "each call in a waterfall is the first",
-        "search/loops/leaving.py", 'x.symbol(f"{it.name} has called", 1, each=False)', "x.g.false",
-        waterfall("misses_a_store"),
-    ),
-    Fault(
-        "lanes with one key leave together",
-        "search/loops/peers.py", "{it.step.guard.cond: [stays]}", "{it.step.guard.cond: []}", peers("a_peer_has_left"),
-    ),
-    Fault(
-        "lanes with one key start alike",
-        "search/loops/peers.py", "[it.entry.env[var][part], again[var][part]]", "[again[var][part]]",
-        peers("a_state_starts_apart"),
-    ),
-    Fault(
-        "lanes with one key stay alike",
-        "search/loops/peers.py", "[it.entry.env[var][part], again[var][part]]", "[it.entry.env[var][part]]",
-        peers("a_state_grows_apart"),
-    ),
-    Fault(
+    always(
         "what holds of a lane holds of its peers",
-        "search/loops/peers.py", "filter(self._history(it), own)", "own", peers("a_peer_is_not_served"),
+        "kernel.loops.peers:Peers._history",
+        lambda *_: lambda term: True,
+        "tests/search/test_peers.py::test_near_miss[a_peer_is_not_served]",
     ),
-    Fault(
-        "a served lane never waits again",
-        "search/loops/worklist.py", "g.or_(returns, g.not_(g.any(served)))", "g.not_(g.any(served))",
-        waterfall("waits_again"),
-    ),
-    Fault(
-        "some waiting lane is always served",
-        "search/loops/worklist.py", "g.or_(returns, g.not_(g.any(served)))", "returns", waterfall("never_served"),
-    ),
-    Fault(
-        "all lanes wait at first",
-        "search/loops/worklist.py", "g.not_(self._at_first(waiting))", "g.false", waterfall("not_all_lanes_wait"),
-    ),
-    Fault(
-        "no lane waits at the end",
-        "search/loops/worklist.py", "g.and_(g.not_(stays), left)", "g.false", waterfall("left_waiting"),
-    ),
-    Fault(
-        "a lane that stops waiting has its result",
-        "search/loops/worklist.py", "g.or_(missed, ", "g.or_(g.false, ", waterfall("not_always_assigned"),
-    ),
-    Fault(
-        "a guess that holds on entry is an invariant",
-        "search/loops/worklist.py", "g.and_(stays, g.not_(self._then(guess)))", "g.false", waterfall("past_the_wave"),
-    ),
-]  # fmt: skip
+]
 
 INTERPRETER = [
     Fault(
         "a run can read an inactive lane",
-        "interpreter/machine.py", "mask, value, index = self.mask,", "mask, value, index = (1 << self.lanes) - 1,",
+        "interpreter.machine:Machine.read",
+        _read_any_lane,
         near("inactive_lanes_read_as_poison"),
     ),
     Fault(
         "a run takes the signed minimum as unsigned",
-        "interpreter/folds.py", "default=sign - 1, key=sign.__xor__", "default=sign - 1",
+        "interpreter.folds:combine",
+        _signed_as_unsigned,
         near("signed_minimum_of_the_wave"),
     ),
     Fault(
-        "the search gives up after two values of a choice",
-        "interpreter/search.py", "[wanted, *point.options.values]", "[wanted, *point.options.values[:2]]",
+        "the search knows only two values of a choice",
+        "interpreter.search:Search.choose",
+        lambda original, search, choice, options: original(search, choice, options._replace(values=options.values[:2])),
         near("only_a_late_choice_matches"),
     ),
-]  # fmt: skip
+]
 
 LIBRARY = [
-    Fault(
+    misdefined(
         "row_shr reads across rows",
-        "library/amdgcn.dpp.spec", "r >= n ? lane - n", "lane >= n ? lane - n", example("update.dpp"),
-    ),
-    Fault(
-        "DPP takes a bank for a row",
-        "library/amdgcn.dpp.spec", "bit(bank_mask, (lane >> 2) & 3)", "bit(bank_mask, lane >> 4)",
+        "amdgcn.dpp",
+        "r >= n ? lane - n",
+        "lane >= n ? lane - n",
         example("update.dpp"),
     ),
-    Fault(
+    misdefined(
+        "DPP takes a bank for a row",
+        "amdgcn.dpp",
+        "bit(bank_mask, (lane >> 2) & 3)",
+        "bit(bank_mask, lane >> 4)",
+        example("update.dpp"),
+    ),
+    misdefined(
         "a swizzle leaves its half of the wave",
-        "library/amdgcn.ds.spec", "j = lane & 32 | t", "j = t", example("ds.swizzle"),
+        "amdgcn.ds",
+        "j = lane & 32 | t",
+        "j = t",
+        example("ds.swizzle"),
     ),
-    Fault(
+    misdefined(
         "bpermute spans the wave on gfx11",
-        "library/amdgcn.ds.spec", "chip.gfx in 10..11", "chip.gfx == 10", example("ds.bpermute"),
+        "amdgcn.ds",
+        "chip.gfx in 10..11",
+        "chip.gfx == 10",
+        example("ds.bpermute"),
     ),
-    Fault(
+    misdefined(
         "readlane does not wrap",
-        "library/amdgcn.spec", "readlane(x, index & (lanes - 1))", "readlane(x, index)", example("amdgcn.readlane"),
+        "amdgcn",
+        "readlane(x, index & (lanes - 1))",
+        "readlane(x, index)",
+        example("amdgcn.readlane"),
     ),
-    Fault(
+    misdefined(
         "shfl.up takes its clamp for an upper bound",
-        "library/nvvm.spec", "mode == up ? j >= limit : j <= limit", "j <= limit", example("shfl.sync"),
+        "nvvm",
+        "mode == up ? j >= limit : j <= limit",
+        "j <= limit",
+        example("shfl.sync"),
     ),
-    Fault(
+    misdefined(
         "members may pass different masks",
-        "library/nvvm.warp.spec", "active[k] && m[k] == m", "active[k]", example("warp.sync"),
+        "nvvm.warp",
+        "active[k] && m[k] == m",
+        "active[k]",
+        example("warp.sync"),
     ),
-    Fault(
+    misdefined(
         "a cluster has no stride",
-        "library/gpu.spec", "~((size - 1) * stride)", "~(size - 1)", example("subgroup_reduce"),
+        "gpu",
+        "~((size - 1) * stride)",
+        "~(size - 1)",
+        example("subgroup_reduce"),
     ),
-    Fault(
+    misdefined(
         "SPIR-V's ShuffleDown wraps at 2**32",
-        "library/spirv.spec", "ult(d, lanes) ? x[lane + d] : poison", "x[lane + d]", example("ShuffleDown"),
+        "spirv",
+        "ult(d, lanes) ? lane + d : NO_LANE",
+        "lane + d",
+        example("ShuffleDown"),
     ),
-    Fault(
+    misdefined(
         "a scan leaves out its own lane",
-        "library/prelude.spec", "where k <= lane", "where k < lane", example("InclusiveScan"),
+        "prelude",
+        "where k <= lane",
+        "where k < lane",
+        example("InclusiveScan"),
     ),
-    Fault(
+    misdefined(
         "a uniform value is poison once it is not",
-        "library/gpu.spec", "(x: T) -> T {\n  return agreed(x) ? x", "(x: T) -> T {\n  return uniform(x) ? freeze(x)",
+        "gpu",
+        "(x: T) -> T {\n  return agreed(x) ? x",
+        "(x: T) -> T {\n  return uniform(x) ? freeze(x)",
         "tests/library/test_operations.py -k subgroup_uniform",
     ),
-]  # fmt: skip
+]
 
-FAULTS = [*EXECUTOR, *RULES, *ENCODINGS, *INDUCTION, *INTERPRETER, *LIBRARY]
+FAULTS = [*EXECUTOR, *TERMS, *OBLIGATIONS, *LOOPS, *INTERPRETER, *LIBRARY]

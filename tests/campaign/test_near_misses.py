@@ -25,6 +25,10 @@ IN_LLVM = {
         "%q = getelementptr i32, ptr %p, i64 1 | load i32, ptr %q | store i32 %n, ptr %p | ret void",
         "%q = getelementptr i32, ptr %p, i64 1 | load i32, ptr %p | store i32 %n, ptr %q | ret void",
     ),
+    "stores_swap_their_addresses": (
+        "%q = getelementptr i32, ptr %p, i64 1 | store i32 %n, ptr %p | store i32 0, ptr %q | ret void",
+        "%q = getelementptr i32, ptr %p, i64 1 | store i32 %n, ptr %q | store i32 0, ptr %p | ret void",
+    ),
     "stores_something_else_later": (
         LOOP.format("store i32 %i, ptr %p"),
         LOOP.format("%v = and i32 %i, -3 | store i32 %v, ptr %p"),
