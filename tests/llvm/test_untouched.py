@@ -5,7 +5,7 @@ import pytest
 from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import reader
 from smtsem.ir.problem import Settings
-from tests.support.llvm import AMDGPU, assert_verdicts, pair, source
+from tests.support.llvm import AMDGPU, assert_verdicts, outcome, pair, source
 
 NVPTX = 'target triple = "nvptx64-nvidia-cuda"'
 
@@ -155,3 +155,12 @@ def test_nosync_follows_where_convergent_is_dropped_from_a_library_routine():
     header = "weak_odr i8 @(i8 %x) {} memory(none)"
     targets = {f"{header.format('nosync')} => ret i8 %x": "proved"}
     assert_verdicts(header.format("convergent"), "ret i8 %x", targets)
+
+
+@pytest.mark.parametrize(("space", "test"), [(1, "global"), (3, "shared"), (4, "const"), (5, "local")])
+def test_the_space_of_an_argument_that_is_cast(space, test):
+    header = f"i1 @(ptr addrspace({space}) %p)"
+    cast = f"%g = addrspacecast ptr addrspace({space}) %p to ptr"
+    before = f"{cast} | %r = call i1 @llvm.nvvm.isspacep.{test}(ptr %g) | ret i1 %r"
+    assert outcome(pair(header, before, "ret i1 true", NVPTX), 32).verdict != "refuted"
+    assert_verdicts(header, before, {"ret i1 false": "refuted"}, NVPTX, 32)

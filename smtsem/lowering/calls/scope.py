@@ -313,7 +313,8 @@ class Scope:
                     self.unchecked(f"{name} on an argument, where {call.name} itself does not have it")
             if self.is_source and "noalias" in stated and call.definition and self.program.writes:
                 self.doubt(f"noalias on an argument of {call.name} may exclude this run")
-        for name in ("speculatable", "nocreateundeforpoison"):
+        # LLVM's verifier allows speculatable on a call only if the callee has it, and an intrinsic need not say so.
+        for name in ("nocreateundeforpoison",) if call.stem else ("speculatable", "nocreateundeforpoison"):
             if name in site.function and name not in declared.function and (call.definition or not self.is_source):
                 self.unchecked(f"{name} on a call")
         if "noalias" in site.result and "noalias" not in declared.result:

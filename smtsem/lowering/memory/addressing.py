@@ -150,7 +150,10 @@ def is_in_segment(b: Builder, spaces: AddressSpaces, pointer: Address, segment: 
     wanted, home = n.Const(8, segment), objects.segment(b, spaces, pointer)
     is_settled = either(b, objects.is_alloca(b, pointer.origin), spaces.is_global(b, pointer.origin))
     found = b.op("select", 8, is_settled, home, spaces.segment_at(b, pointer.flat))
-    strays = unless_poison(b, pointer.flat, b.op("ne", 1, found, home))
+    # `cast` leaves no object to a pointer that lies outside the window of its address space.
+    is_literal = b.op("eq", 1, origins.tag(b, pointer.origin), word(origins.NULL_TAG))
+    has_no_object = both(b, b.op("eq", 1, pointer.base, word(0)), negate(b, is_literal))
+    strays = unless_poison(b, pointer.flat, either(b, b.op("ne", 1, found, home), has_no_object))
     doubt(b, strays, "the address space of a pointer that has left its object's")
     is_poison = b.op("is_poison", 1, pointer.flat)
     return b.op("select", 1, is_poison, n.Const(1, None), b.op("eq", 1, found, wanted))
