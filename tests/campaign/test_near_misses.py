@@ -27,7 +27,9 @@ IN_LLVM = {
     ),
     "stores_swap_their_addresses": (
         "%q = getelementptr i32, ptr %p, i64 1 | store i32 %n, ptr %p | store i32 0, ptr %q | ret void",
-        "%q = getelementptr i32, ptr %p, i64 1 | store i32 %n, ptr %q | store i32 0, ptr %p | ret void",
+        "%c = icmp eq i32 %n, 305419897 | %i = zext i1 %c to i64 | %j = xor i64 %i, 1 | "
+        "%r = getelementptr i32, ptr %p, i64 %i | %q = getelementptr i32, ptr %p, i64 %j | "
+        "store i32 %n, ptr %r | store i32 0, ptr %q | ret void",
     ),
     "stores_something_else_later": (
         LOOP.format("store i32 %i, ptr %p"),
