@@ -37,16 +37,18 @@ class Method(NamedTuple):
     sliced: bool = False
     distributed: bool = False
     abstracted: bool = False
+    by_prefix: bool = False
 
     @property
     def exact(self) -> bool:
         """The formula that was shown unsatisfiable is equivalent to the obligation, and not just weaker."""
-        weakens = self.sliced or self.distributed or self.abstracted
+        weakens = self.sliced or self.distributed or self.abstracted or self.by_prefix
         return not weakens and self.encoding not in (Encoding.SIZE_FREE, Encoding.ONE_LANE)
 
     def __str__(self) -> str:
         steps = {
             "near the change": self.sliced,
+            "each number of active lanes in turn": self.by_prefix,
             "folds distributed": self.distributed,
             "arithmetic abstracted": self.abstracted,
         }
@@ -110,7 +112,7 @@ def check(problem: Problem, plan: ProofPlan, solver: Solver) -> Proved | Open:
         if obligation.formula is not context.g.false or obligation.claim is Claim.REFINES:
             g, formula = solver.encode(obligation, tactic)
             text = solver.script(obligation, tactic).text if solver.record and formula is not g.false else None
-            method = Method(tactic.encoding, bool(tactic.cut), tactic.distribute, tactic.abstract)
+            method = Method(tactic.encoding, bool(tactic.cut), tactic.distribute, tactic.abstract, tactic.by_prefix)
             discharged.append(Discharged(obligation.claim, method, text))
             rules |= g.used
     return Proved(problem, tuple(discharged), _steps(plan), frozenset(rules))

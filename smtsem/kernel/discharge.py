@@ -18,7 +18,7 @@ from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.terms.graph import Graph
 from smtsem.kernel.terms.linearity import distribute
 from smtsem.kernel.terms.substitute import substitute
-from smtsem.kernel.terms.term import Term, by_id
+from smtsem.kernel.terms.term import Term, by_id, ones
 from smtsem.kernel.vc import Obligation
 
 
@@ -48,7 +48,7 @@ class Solver:
         self.record = record
         """Keep the text of each script in the proof."""
         self._unsat: set[tuple[_Problem, Tactic]] = set()
-        self._prepared: dict[tuple[Term, frozenset[Term], bool], Term] = {}
+        self._prepared: dict[tuple[Term, frozenset[Term], bool, bool], Term] = {}
         self._instances: dict[tuple[_Problem, Encoding], tuple[list[Encoded], Iterator[Encoded]]] = {}
         self._undecided: dict[tuple[_Problem, Tactic], smtlib.Script] = {}
 
@@ -86,12 +86,13 @@ class Solver:
 
     def prepare(self, formula: Term, tactic: Tactic) -> Term:
         """The formula after the steps that keep its binders."""
-        g, key = self.context.g, (formula, tactic.cut, tactic.distribute)
+        g, key = self.context.g, (formula, tactic.cut, tactic.distribute, tactic.by_prefix)
         if key not in self._prepared:
             cut = [term for term in sorted(tactic.cut, key=by_id) if term.free <= 1]
             unknowns = {term: g.apply(f"unchanged #{term.id}", term.width, *[g.lane()] * term.free) for term in cut}
             sliced = substitute(g, formula, unknowns)
-            self._prepared[key] = distribute(g, sliced) if tactic.distribute else sliced
+            cases = _by_prefix(self.context, sliced) if tactic.by_prefix else sliced
+            self._prepared[key] = distribute(g, cases) if tactic.distribute else cases
         return self._prepared[key]
 
     def encode(self, obligation: Obligation, tactic: Tactic) -> Encoded:
@@ -123,7 +124,7 @@ class Solver:
             # An unknown that stands for a subterm would have to be picked after the source's choices, as would the
             # address at which memory differs. The solver picks both before them.
             weakens = tactic.cut or tactic.distribute or tactic.abstract or tactic.encoding is Encoding.SIZE_FREE
-            if weakens or has_probe(obligation.formula):
+            if weakens or tactic.by_prefix or has_probe(obligation.formula):
                 raise Inapplicable("the formula has a quantifier")
 
     def _encodings(self, problem: _Problem, encoding: Encoding) -> Iterator[Encoded]:
@@ -139,6 +140,19 @@ class Solver:
             yield Encoded(single.g, single.formula(problem.formula))
         else:
             yield Encoded(self.context.g, problem.formula)
+
+
+def _by_prefix(context: Context, formula: Term) -> Term:
+    """A disjunction that holds wherever `formula` does. In all cases but the last, the entry mask is a constant."""
+    g, size, entry = context.g, context.problem.lanes, context.entry
+    if not size or context.problem.active == "full":
+        raise Inapplicable("the entry masks cannot be listed")
+    counts = range(size + 1)
+    cases = [substitute(g, formula, {entry: g.ult(g.lane(), g.const(32, count))}) for count in counts]
+    if context.problem.active != "prefix":
+        ballot = g.fold("gather", entry)
+        cases.append(g.and_(formula, *[g.not_(g.equals(ballot, ones(count))) for count in counts]))
+    return g.or_(*cases)
 
 
 def _per_lane(context: Context, problem: _Problem) -> Encoded:

@@ -55,6 +55,8 @@ class Tactic:
     """Subterms to replace by unknowns first, which leaves a slice of the formula."""
     distribute: bool = False
     """Distribute folds over their own operators first."""
+    by_prefix: bool = False
+    """Split into cases first: one for each entry mask of the form 2**k - 1, and one for all other masks."""
     abstract: bool = False
     """Leave hard arithmetic uninterpreted."""
 
