@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from enum import Enum, auto
+from itertools import accumulate
 from operator import is_
 
 from smtsem.kernel.symbolic.behaviour import Behaviour, Choice, ChoiceKind, ChoiceSite, NanKey
@@ -82,7 +83,7 @@ class Witnesses:
         elif heuristic is not Heuristic.IN_ORDER:
             alike = self._on_the_same_operands(kind, key, scope) or ([] if kind.what == "freeze" else alike)
         if not alike:
-            return self._unmatched(kind, scope, site.default)
+            return self._unmatched(kind, scope, site.default, position)
         choice = next((choice for choice in alike if choice.name not in self._taken), alike[-1])
         self._taken.setdefault(choice.name, position)
         if isinstance(key, NanKey) and isinstance(choice.key, NanKey):
@@ -100,11 +101,13 @@ class Witnesses:
         poison = g.and_(self.entry, g.or_(*[value.poison for value in self._target.shown()]))
         return g.ite(g.any(ub), g.fold("first", ub), g.fold("first", poison))
 
-    def _unmatched(self, kind: ChoiceKind, scope: str, default: Term) -> Term:
+    def _unmatched(self, kind: ChoiceKind, scope: str, default: Term, position: int) -> Term:
         if kind.what in ("freeze", "value", "undef"):
             for term in self._shown:
                 if term.width == default.width and (kind.each or not term.free):
                     return term
+        if kind.what == "undef" and (filled := self._uninitialised_array(default.width, scope, position)):
+            return filled
         if kind.what == "value" and default.width == 1 and (self.heuristic is Heuristic.TRUE) != self._target_fuses:
             return self.g.true
         if kind.what == "freeze":
@@ -112,6 +115,17 @@ class Witnesses:
             frozen = {c.key: c.outcome for c in self._frozen if isinstance(c.key, Term) and c.scope in ("", scope)}
             return substitute(self.g, default, frozen)
         return default
+
+    def _uninitialised_array(self, width: int, scope: str, position: int) -> Term | None:
+        """Its elements are the target's next frozen poison values, or else each is the value that the target shows."""
+        if shown := [term for term in self._shown if width % term.width == 0]:
+            return self.g.concat(*[shown[0]] * (width // shown[0].width))
+        blanks = [c for c in self._frozen if c.outcome is c.value and c.scope == scope and c.name not in self._taken]
+        for count, total in enumerate(accumulate([choice.value.width for choice in blanks]), 1):
+            if total == width:
+                self._taken |= dict.fromkeys([choice.name for choice in blanks[:count]], position)
+                return self.g.concat(*[choice.value for choice in blanks[:count]])
+        return None
 
 
 def _live_choices(target: Behaviour) -> list[Choice]:

@@ -2,11 +2,14 @@
 
 The target goes first, and each of its loops is summarised. A loop of the source then runs in lock step with one of
 those, or is summarised too. On either side, a loop with constant limits is unrolled, and so is one over set bits.
+If that fails, the source's loops are peeled, unswitched or unrolled to match the target's.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -16,7 +19,7 @@ from smtsem.ir import nodes as n
 from smtsem.kernel.loops import iteration, rules, set_bits, summary
 from smtsem.kernel.loops.iteration import Cycle, Entered, Iteration
 from smtsem.kernel.loops.lock_step import partners
-from smtsem.kernel.loops.plan import Alignment, LoopPlan, SetBits, Shape, Summarise
+from smtsem.kernel.loops.plan import Alignment, LoopPlan, Peel, SetBits, Shape, Summarise
 from smtsem.kernel.loops.termination import no_progress
 from smtsem.kernel.plan import Inapplicable, ProofPlan
 from smtsem.kernel.planned import Mode
@@ -25,12 +28,15 @@ from smtsem.kernel.symbolic.executor import Frame
 from smtsem.kernel.symbolic.unrolling import Unroll, unroll
 from smtsem.kernel.vc import Lemma, Sides
 from smtsem.search.drafting import Drafter
-from smtsem.search.loops import lock_step, worklist
+from smtsem.search.loops import lock_step, regrouping, worklist
 from smtsem.search.loops.ranking import rankings
 from smtsem.search.prover import Prover
 from smtsem.search.sweeping import Sweeper
 
 ONCE = Unroll(1)
+SHORT = Unroll(8)
+MAX_REGROUPINGS = 2
+"""How often one loop is peeled or unswitched."""
 
 Proposer = Callable[[Entered, Alignment], LoopPlan | None]
 """Executes a loop by some rule of the kernel and returns the plan for that, or returns None."""
@@ -46,17 +52,19 @@ def propose(prover: Prover) -> ProofPlan | None:
             return plan
         if not any(Cycle.of(loop).rotated() for loop in attempt.unpaired):
             break
-    return None
+    return _Attempt(prover, False, solitary=(), regroup=True).run()
 
 
 class _Attempt:
-    def __init__(self, prover: Prover, rotate: bool, solitary: Collection[n.Loop]) -> None:
+    def __init__(self, prover: Prover, rotate: bool, solitary: Collection[n.Loop], *, regroup: bool = False) -> None:
         self.prover = prover
         self.sweeper = Sweeper(prover)
         self.rotate = rotate
         """Take the target's loops rotated, which pairs them with the source's although only one has a guard."""
         self.solitary = solitary
         """The target's loops that are known to find no partner."""
+        self.regroup = regroup
+        """Peel, unswitch and unroll loops where that helps."""
         self.loops: dict[str, LoopPlan] = {}
         self.executed = False
         self.unpaired: list[n.Loop] = []
@@ -108,6 +116,7 @@ class LoopDrafter(Drafter):
     def __init__(self, attempt: _Attempt, target: Behaviour | None) -> None:
         self.attempt = attempt
         self.prover = attempt.prover
+        self._regrouped: Counter[n.Loop] = Counter()
         super().__init__(self.prover.session.context, ONCE, attempt.sweeper, target, loops=attempt.loops)
 
     def require(self, lemma: Lemma) -> None:
@@ -115,20 +124,51 @@ class LoopDrafter(Drafter):
             raise _Rejected
 
     def planned_loop(self, frame: Frame, loop: n.Loop, name: str) -> None:
-        self.drafted_loops[name] = (
-            ONCE if self._has_constant_limits(frame, loop) else self._propose_for(frame, loop, name)
-        )
+        limit = SHORT if self.attempt.regroup and regrouping.may_be_short(loop) else ONCE
+        if self._ends_within(frame, loop, limit):
+            self.drafted_loops[name] = limit
+        elif self.attempt.regroup and any(partners(self)):
+            self.drafted_loops[name] = self._propose_regrouped(frame, loop, name)
+        else:
+            self.drafted_loops[name] = self._propose_for(frame, loop, name)
 
-    def _propose_for(self, frame: Frame, loop: n.Loop, name: str) -> LoopPlan:
+    def _propose_regrouped(self, frame: Frame, loop: n.Loop, name: str) -> LoopPlan:
+        """Regroups the iterations of a loop of the source until all that is left of it runs in lock step."""
+        start, done = self.snapshot(frame), self._regrouped[loop]
+        with self.aside(frame, Mode.FIRST_ITERATION):
+            entered = iteration.enter(self, frame, loop, Alignment())
+            assert entered
+            it = self._generic(entered, name, solitary=False)
+        strides = {k: None for each in partners(self) for k in regrouping.strides(self.g, it, each.it)}
+        with suppress(Inapplicable):
+            return self._propose_for(frame, loop, name, [*strides, 1], alone=False)
+        self.restore(frame, start)
+        ways = [*regrouping.unswitchings(self, it), Peel()] if done < MAX_REGROUPINGS else []
+        self._regrouped[loop] = done + 1
+        try:
+            for way in ways:
+                with suppress(Inapplicable):
+                    rules.follow(self, frame, loop, name, way)
+                    return way
+                self.restore(frame, start)
+        finally:
+            self._regrouped[loop] = done
+        return self._propose_for(frame, loop, name, [])
+
+    def _propose_for(
+        self, frame: Frame, loop: n.Loop, name: str, strides: Sequence[int] = (1,), *, alone: bool = True
+    ) -> LoopPlan:
         """Takes the first rule that works. A new heuristic for loops is one more entry in `proposers`."""
         can_rotate = Cycle.of(loop).rotated() is not None
         either = [Alignment(), Alignment(rotate=True)] if can_rotate else [Alignment()]
-        alone = either if self.side == "source" else [Alignment(rotate=can_rotate and self.attempt.rotate)]
+        paired = [alignment._replace(stride=stride) for stride in strides for alignment in either]
         proposers: list[tuple[Proposer, list[Alignment]]] = [
-            *[(partial(lock_step.propose, self, self.prover, partner=each), either) for each in partners(self)],
-            (partial(self._over_set_bits, name), either if _bit_scan(loop) else []),
-            (partial(self._summarise, name), alone),
+            (partial(lock_step.propose, self, self.prover, partner=each), paired) for each in partners(self)
         ]
+        if alone and not self._regrouped[loop]:
+            single = either if self.side == "source" else [Alignment(rotate=can_rotate and self.attempt.rotate)]
+            proposers.append((partial(self._over_set_bits, name), either if _bit_scan(loop) else []))
+            proposers.append((partial(self._summarise, name), single))
         rules.assume_first_iteration_defined(self, frame, loop)
         start = self.snapshot(frame)
         for proposer, alignments in proposers:
@@ -140,13 +180,13 @@ class LoopDrafter(Drafter):
                 self.restore(frame, start)
         raise Inapplicable("no rule fits the loop")
 
-    def _has_constant_limits(self, frame: Frame, loop: n.Loop) -> bool:
-        """Runs the loop in full if it does. That is first tried without the loops inside it, which is cheaper."""
+    def _ends_within(self, frame: Frame, loop: n.Loop, limit: Unroll) -> bool:
+        """Runs the loop in full if it plainly does. That is first tried without the loops inside it, to save time."""
         with self.aside(frame, Mode.FIRST_ITERATION):
-            if not unroll(self, frame, loop, ONCE):
+            if not unroll(self, frame, loop, limit):
                 return False
         start = self.snapshot(frame)
-        if not (finished := unroll(self, frame, loop, ONCE)):
+        if not (finished := unroll(self, frame, loop, limit)):
             self.restore(frame, start)
         return finished
 
