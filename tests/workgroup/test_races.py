@@ -133,3 +133,10 @@ def test_a_counterexample_says_what_other_code_has_to_store():
         (rewrite,) = reader.read(source(text), Settings())
         found = explain(rewrite.build(32), outcome(text, 32).counterexample)
         assert any(fact.startswith(f"{who} has to store") for fact in found.facts), found.facts
+
+
+@pytest.mark.parametrize(("attribute", "verdict"), [("", "refuted"), ("writable", "unknown: writable")])
+def test_a_writable_parameter_may_allow_an_added_store(attribute, verdict):
+    header = f"void @(ptr addrspace(1) {attribute} dereferenceable(4) align 4 %p)"
+    rewritten = "%old = load i32, ptr addrspace(1) %p | store i32 %old, ptr addrspace(1) %p | ret void"
+    assert_verdicts(header, "ret void", {rewritten: verdict}, AMDGPU, lanes=32)

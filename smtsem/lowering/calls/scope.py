@@ -142,6 +142,8 @@ class Scope:
         b, memory = self.b, self.memory
         if "noalias" in stated and not self.is_outermost and self.is_source and self.program.writes:
             self.doubt(f"noalias on a parameter of {self.function.name} may exclude this run")
+        if self.is_source and {"writable", "dereferenceable"} <= stated.keys():
+            self.doubt("writable stands for a store on entry, which may allow what the target stores")
         if pointee and isinstance(pointer.type, ir.Pointer):
             size, align = pointee
             memory.dereferenceable(b, pointer, size, writable="sret" in stated)
