@@ -66,6 +66,8 @@ class Sharing:
     """No caller or callee counts on the function's wave barriers."""
     wave: int | None = None
     """If set, the lanes are the work-items of a whole workgroup, in waves of this size."""
+    has_helper_lanes: bool = False
+    """Some active lanes may be the helpers of a pixel shader, which leave memory alone."""
     aggregated: frozenset[str] = frozenset()
     """The names of the atomic updates that one lane of the source makes for several (see `lowering.aggregation`).
 

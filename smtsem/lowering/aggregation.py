@@ -20,6 +20,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 from smtsem.ir import flow, values
@@ -31,7 +32,6 @@ from smtsem.ir.integers import ATOMIC_UPDATES
 from smtsem.ir.problem import Problem
 from smtsem.ir.structure import block_graph
 
-_RANK_BITS = (ir.MAX_LANES - 1).bit_length()
 _ACROSS_LANES = (n.Position, n.InMask, n.Read, n.Fold)
 
 
@@ -44,34 +44,31 @@ class _Update(NamedTuple):
 def aggregate(
     problem: Problem, obstacle: Callable[[n.Observe], str], is_volatile: Callable[[n.Observe], bool]
 ) -> Problem:
-    """`obstacle` says why one lane cannot stand in for the others at an update of the source, or is empty."""
+    """Picks the updates that the target seems to leave to an elected lane. A wrong guess can only lose a verdict.
+
+    `obstacle` says why one lane cannot stand in for the others at an update of the source, or is empty.
+    """
     source, target = _updates(problem.source), _updates(problem.target)
-    works_across_lanes = _lane_operations(problem.target) > _lane_operations(problem.source)
+    adds_lane_operations = _lane_operations(problem.target) > _lane_operations(problem.source)
     picked: set[n.Observe] = set()
     doubts: dict[n.Observe, str] = {}
     for kind, ours in target.items():
-        if not (theirs := source.get(kind)) or all(is_volatile(update.instr) for update in theirs):
+        theirs, instrs = source.get(kind, []), [update.instr for update in ours]
+        if theirs and all(is_volatile(update.instr) for update in theirs):
             continue
-        if len(ours) == len(theirs):
-            pairs = list(zip(theirs, ours, strict=True))
-        else:  # One side has copies of an update, as after unrolling or inlining.
-            pairs = [(each, min(ours, key=lambda update: update.elections)) for each in theirs]
-        for before, after in pairs:
+        # If the numbers differ, one side has copies of an update, as after unrolling or inlining.
+        least = min(ours, key=lambda update: update.elections)
+        for before, after in zip(theirs, ours if len(ours) == len(theirs) else repeat(least), strict=False):
+            if after.elections <= before.elections or is_volatile(before.instr):
+                continue
             operands = {update.instr.args[1].scalar for update in (before, after)}
-            is_scaled = len(operands) == 2 and all(isinstance(operand, n.Const) for operand in operands)
-            is_elected = after.elections > before.elections
-            if (
-                is_elected
-                and (works_across_lanes or is_scaled)
-                and not obstacle(before.instr)
-                and not is_volatile(before.instr)
-            ):
+            are_constants = all(isinstance(operand, n.Const) for operand in operands)
+            if (adds_lane_operations or (are_constants and len(operands) == 2)) and not obstacle(before.instr):
                 picked.add(before.instr)
-            elif is_elected or (works_across_lanes and len(ours) != len(theirs)):
-                doubts.update(dict.fromkeys([update.instr for update in ours], obstacle(before.instr)))
-    if works_across_lanes:  # The target may also make one update of several, or spell it another way.
-        for kind in target.keys() - source.keys() if source else ():
-            doubts.update(dict.fromkeys([update.instr for update in target[kind]], ""))
+            elif not (are_constants and len(operands) == 1 and kind[0] in ("add", "sub")):
+                doubts |= dict.fromkeys(instrs, obstacle(before.instr))
+        if source and adds_lane_operations and picked.isdisjoint(update.instr for update in theirs):
+            doubts = dict.fromkeys(instrs, "") | doubts  # The lanes may share out the work in some other way.
     return replace(
         problem,
         source=_Aggregating(picked).copy(problem.source) if picked else problem.source,
@@ -180,8 +177,9 @@ def _back_to_back(b: Builder, update: n.Observe) -> None:
     apply = ATOMIC_UPDATES[update.effect.operation]
     combine = "add" if apply == "sub" else apply  # old - x - y = old - (x + y)
     b.emit(n.Position(lane := n.Var(32), "lane"))
-    # The lanes act in the order of their ranks, and where those are equal, of their numbers.
-    b.emit(n.Freeze(rank := n.Var(_RANK_BITS), n.Const(_RANK_BITS, None)))
+    # The lanes act in the order of their ranks, and then of their numbers. There are as many ranks as lanes.
+    rank, is_rank = n.Var(32), n.Var(1)
+    b.emit(n.Choose(rank, True, True, (b.stamp(n.InMask(is_rank, "active", rank)),), is_rank))
 
     def read(value: n.Operand, k: n.Operand) -> n.Var:
         b.emit(n.Read(found := n.Var(value.width), value, k))

@@ -1,4 +1,7 @@
-"""Atomic and volatile accesses, for every front end. They are observations, named by operation, scope and ordering."""
+"""Atomic and volatile accesses, for every front end. They are observations, named by operation, scope and ordering.
+
+The source may take on a stronger ordering or a wider scope, and may leave its updates to one lane (see `aggregation`).
+"""
 
 from __future__ import annotations
 
@@ -82,7 +85,7 @@ class Atomic:
             and all(theirs in _IMPLIED[ours] for ours, theirs in zip(self._orderings, other._orderings, strict=True))
             and (not other.ordering or _includes(self.scope, other.scope))
             and self.volatile >= other.volatile
-            and self.weak <= other.weak
+            and self.weak == other.weak
         )
 
     @property
@@ -172,6 +175,8 @@ def aggregate(problem: Problem, memory: Pointers) -> Problem:
         is_public = kind is Kind.GENERIC and (problem.source.kernel or spaces.architecture == "nvptx")
         if atomic.operation not in ATOMIC_UPDATES or not isinstance(operand.type, ir.Int):
             return f"for {atomic.operation} of {operand.type}"
+        if problem.sharing.has_helper_lanes:
+            return "in a pixel shader, whose helper lanes make no update"
         if not is_public and kind not in (Kind.GLOBAL, Kind.SHARED):
             return "through a pointer that may be to each lane's private memory"
         # AMDGPU waits and invalidates caches for a whole wave (AMDGPUUsage, "Memory Model").
@@ -184,13 +189,20 @@ def aggregate(problem: Problem, memory: Pointers) -> Problem:
 
 def _strengthen_source(before: _Side, after: _Side, atomics: Mapping[str, Atomic]) -> None:
     """Gives an access of the source the target's ordering and scope, if those are stronger. That only removes runs."""
-    for operation in ("load", "store", "cmpxchg", *UPDATES):
-        theirs, ours = ([e for e in side.accesses(operation) if e.name in atomics] for side in (before, after))
-        for old, new in zip(theirs, ours, strict=True) if len(theirs) == len(ours) else product(theirs, ours):
-            is_alike = [arg.type for arg in old.args[1:]] == [arg.type for arg in new.args[1:]]
-            is_alike &= [dest.width for dest in old.dests] == [dest.width for dest in new.dests]
-            is_kept = len(theirs) != len(ours) and any(each.name == old.name for each in ours)
-            if is_alike and not is_kept and atomics[new.name].implies(atomics[old.name]):
+
+    def is_stronger(new: n.Observe, old: n.Observe) -> bool:
+        shapes = [([arg.type for arg in each.args[1:]], [dest.width for dest in each.dests]) for each in (old, new)]
+        return shapes[0] == shapes[1] and atomics[new.name].implies(atomics[old.name])
+
+    for operation in dict.fromkeys(atomic.operation for atomic in atomics.values()):
+        theirs, ours = ([each for each in side.accesses(operation) if each.name in atomics] for side in (before, after))
+        if len(theirs) == len(ours) and all(map(is_stronger, ours, theirs)):
+            pairs = list(zip(theirs, ours, strict=True))
+        else:  # They are not in one order, so only an access that the target lacks is given another name.
+            kept = {each.name for each in ours}
+            pairs = [(old, new) for old, new in product(theirs, ours) if old.name not in kept]
+        for old, new in pairs:
+            if old not in ours and is_stronger(new, old):
                 old.name = new.name
 
 

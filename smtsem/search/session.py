@@ -10,6 +10,7 @@ from smtsem.errors import InputError, Location
 from smtsem.interpreter.replay import Replay, replay
 from smtsem.interpreter.sampling import worlds
 from smtsem.interpreter.world import World
+from smtsem.ir import names
 from smtsem.ir.problem import Problem
 from smtsem.kernel.check import Open, Proved, check
 from smtsem.kernel.discharge import Solver
@@ -77,6 +78,7 @@ class Session:
         self.working_on = solving.goal.obligation.claim
         for effort in efforts:
             for world in solving.run(effort):
+                self._try_with_fewer_lanes(world, "solver")
                 self._judge(world, confirm(self.problem, world, self.context.deadline.left()), "solver")
         return solving.proved
 
@@ -97,6 +99,8 @@ class Session:
         for world in islice(self._samples, count):
             self.context.deadline.left()
             found = replay(self.problem, world, budget=24, fuel=SAMPLE_FUEL + 4 * len(self.context.instructions))
+            if found.status == "open":
+                self._try_with_fewer_lanes(world, "sampling")
             if found.status == "open" and to_confirm:
                 found, to_confirm = confirm(self.problem, world.copy(), self.context.deadline.left()), to_confirm - 1
             self._judge(world.copy(), found, "sampling")
@@ -104,6 +108,18 @@ class Session:
             work -= sum(run.work for run in (found.source, found.target) if run) * runs
             if work < 0:
                 return
+
+    def _try_with_fewer_lanes(self, world: World, method: str) -> None:
+        """The lanes of an atomic update have too many orders to try, unless they are few."""
+        if not self.problem.sharing.aggregated or self.problem.active == "full":
+            return
+        active = world.active
+        few = [active[:count] for count in (1, 2, 3)]
+        for lanes in [*few, active[-2:], [active[0], active[-1]]] if self.problem.active == "any" else few:
+            smaller = world.copy()
+            smaller.tables[names.ACTIVE] = {(lane,): 1 for lane in lanes}
+            if (found := replay(self.problem, smaller, budget=32)).status == "refuted":
+                raise Refuted(smaller, found, method)
 
     def _judge(self, world: World, found: Replay, method: str) -> None:
         if found.status == "refuted":

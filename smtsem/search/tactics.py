@@ -25,7 +25,7 @@ from smtsem.search.slicing import far_from, is_logic, positional
 FEW_LANES = (1, 2, 4)
 PERIOD = 2
 LARGE = 1_000
-"""With this many terms, a formula takes seconds to write out for each lane."""
+"""With this many terms that depend on the lane, a formula takes seconds to write out for each lane."""
 NEIGHBOURHOODS = ((6, False), (6, True), (100, True))
 """How many neighbours of a change to keep, and whether all logic too."""
 
@@ -74,7 +74,8 @@ class Portfolio:
         self.terms = subterms([self.formula])
         size = self.context.problem.lanes
         self.lane_work = _work_for_normal_forms(self.terms) if size else set()
-        self.by_lane_first = bool(size and (size <= max(FEW_LANES) or self.lane_work)) and len(self.terms) < LARGE
+        per_lane = sum(bool(term.free) for term in self.terms)
+        self.by_lane_first = bool(size and (size <= max(FEW_LANES) or self.lane_work)) and per_lane < LARGE
         self.by_lane_first &= not self.context.problem.verifies  # A fault takes few lanes, and no normal forms.
 
     def without_solver(self) -> Tactic | None:

@@ -13,6 +13,8 @@ WRONG, POISON, UB = "target differs in value", "target is more poisonous", "targ
 EXPECTED = {
     "poison-across-lanes.ll": ("InstCombinePass", [POISON, POISON]),
     "bpermute-is-not-uniform.ll": ("AMDGPUUniformIntrinsicCombinePass", [WRONG]),
+    "atomic-optimizer-volatile.ll": ("AMDGPUAtomicOptimizerPass", [WRONG]),
+    "atomic-optimizer-poison.ll": ("AMDGPUAtomicOptimizerPass", [POISON]),
     "distributed-extract.mlir": ("test-vector-warp-distribute", [WRONG, WRONG]),
     "ceildiv-of-lowest.mlir": ("lower-affine", [WRONG]),
     "nested-ifs.mlir": ("canonicalize", [UB]),

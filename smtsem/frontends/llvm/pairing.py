@@ -18,7 +18,7 @@ from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.assumptions import OpenPoint
-from smtsem.ir.problem import Input, Problem, Settings
+from smtsem.ir.problem import Input, Problem, Settings, Sharing
 from smtsem.lowering import fastmath, pure, routines, value_attributes
 from smtsem.lowering.calls.program import Calls
 from smtsem.lowering.launch import Dispatch, Launch
@@ -117,9 +117,11 @@ def _problem(
         *library.assumptions,
         *map(OpenPoint, [*pair.assumptions, *_reconvergence(pair)]),
     )
-    return memory.finish(
-        Problem(inputs, source, result, lanes, dispatch.active, precondition, assumptions, any_nan=machine.any_nan)
+    problem = Problem(
+        inputs, source, result, lanes, dispatch.active, precondition, assumptions, any_nan=machine.any_nan
     )
+    sharing = Sharing(has_helper_lanes=before[1].interface.convention == "amdgpu_ps")
+    return memory.finish(replace(problem, sharing=sharing))
 
 
 def _needs_layout(program: Program) -> Iterator[s.Instruction]:

@@ -16,7 +16,7 @@ from smtsem.kernel.symbolic.executor import Executor, Frame
 from smtsem.kernel.symbolic.paths import Guard, Path
 from smtsem.kernel.symbolic.scalars import Val, select
 from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.term import Term, ones
+from smtsem.kernel.terms.term import Term, ones, operands_of
 from smtsem.kernel.vc import Claim, Lemma
 
 
@@ -70,6 +70,17 @@ def lemmas(x: PlannedExecutor, it: Iteration, var: n.Var, by: str) -> tuple[Lemm
     )
 
 
+def _if_present(g: Graph, present: Term, own_lane: Term | None, new: Val, old: Val) -> Val:
+    """`present ? new : old`. In the lanes of the loop, `own_lane` implies `present`, so a write to that one lane needs
+    no test of its own. That keeps a scan by `writelane` in the normal form of a fold.
+    """
+    chosen = select(g, present, new, old)
+    keeps_old = new.bits.op == "ite" and new.bits.args[2] is old.bits
+    if keeps_old and own_lane in operands_of("and", new.bits.args[0]):
+        return Val(new.bits, chosen.poison)
+    return chosen
+
+
 def walk(x: Executor, frame: Frame, it: Iteration, left: n.Var, by: str) -> None:
     g, entry, state = x.g, it.entry.guard, dict(it.entry.env)
     ((label, way_out),) = it.step.exits.items()
@@ -79,17 +90,19 @@ def walk(x: Executor, frame: Frame, it: Iteration, left: n.Var, by: str) -> None
     twins = {var: carried[value] for var, value in way_out.env.items() if value in carried}
     results = {var: state[twin] for var, twin in twins.items()}
     first = state[left].bits
+    walks_own_lanes = first is g.zext(g.fold("gather", entry.mask), first.width)
     for position in range(first.max.bit_length())[:: 1 if by == "cttz" else -1]:
         present = g.extract(first, position, 1)
         if (guard := Guard(g, entry, present)).mask is g.false:
             continue
         bits = _from_position(g, first, position, by)
+        own_lane = g.equals(g.lane(), position) if walks_own_lanes else None
         with x.within_trail(position):
             step = run_once(x, frame, it.cycle, Path(guard, state | {left: Val(bits, state[left].poison)}), ELSEWHERE)
         for var, value in step.exits[label].env.items() if step.exits else ():
-            results[var] = select(g, present, value, results.get(var, value))
+            results[var] = _if_present(g, present, own_lane, value, results.get(var, value))
         for var, value in step.again.env.items() if step.again else ():
-            state[var] = select(g, present, value, state[var])
+            state[var] = _if_present(g, present, own_lane, value, state[var])
         if not step.exits:
             results |= {var: state[twin] for var, twin in twins.items()}
     if len(results) == len(way_out.env):  # otherwise no lane enters the loop

@@ -1,0 +1,160 @@
+"""One lane may make the atomic updates of several, and a target may strengthen an atomic but not weaken it."""
+
+import runpy
+
+import pytest
+
+from smtsem.frontends.llvm import reader
+from smtsem.interpreter.replay import replay
+from smtsem.interpreter.world import World
+from smtsem.ir import names
+from smtsem.ir.problem import Settings
+from tests.support.cli import ROOT, needs
+from tests.support.llvm import AMDGPU, assert_verdicts, pair, source
+
+HEADER = "i32 @(ptr addrspace(1) inreg %p, i32 inreg noundef %v)"
+COUNT = (
+    "%mask = call i32 @llvm.amdgcn.ballot.i32(i1 true) | %rank = call i32 @llvm.amdgcn.mbcnt.lo(i32 %mask, i32 0) | "
+    "%count = call i32 @llvm.ctpop.i32(i32 %mask) | %total = mul i32 %v, %count | %last = sub i32 %count, 1"
+)
+GROUPING = "unknown: groups the lanes"
+
+
+def add(value, how="monotonic", pointer="ptr addrspace(1) %p"):
+    return f"atomicrmw add {pointer}, i32 {value} {how}"
+
+
+def elected(update=None, place="add i32 %rank, 0", leader="0", before="", after=""):
+    """The lane of rank `leader` makes the update, and each lane returns the old value plus `place` times %v."""
+    steps = [
+        f"{COUNT} | {before} | br label %start | start: | %leads = icmp eq i32 %rank, {leader}",
+        f"br i1 %leads, label %one, label %all | one: | %found = {update or add('%total')} | br label %all",
+        "all: | %own = phi i32 [poison, %start], [%found, %one]",
+        "%old = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %own)",
+        f"%place = {place} | %ahead = mul i32 %v, %place | %r = add i32 %old, %ahead | {after} | ret i32 %r",
+    ]
+    return " | ".join(steps)
+
+
+def check(before, targets, header=HEADER, extra=""):
+    assert_verdicts(header, before, targets, f"{AMDGPU} | {extra}", lanes=32, chip="gfx1100")
+
+
+def test_one_lane_adds_the_total():
+    check(
+        f"%r = {add('%v')} | ret i32 %r",
+        {
+            elected(): "proved",
+            elected(add("%v")): "refuted",
+            elected(place="add i32 %rank, 1"): "refuted",
+            elected(place="and i32 %rank, 1"): "refuted",
+            elected(leader="1"): "refuted",
+        },
+    )
+
+
+def test_another_order_of_the_lanes_is_no_counterexample():
+    text = pair(HEADER, f"%r = {add('%v')} | ret i32 %r", elected(place="sub i32 %last, %rank"), AMDGPU)
+    (rewrite,) = reader.read(source(text), Settings(chip="gfx1100"))
+    world = World(32, {names.ACTIVE: {(3,): 1, (4,): 1, (9,): 1}, "p": {(): 0x1000}, "v": {(): 5}})
+    found = replay(rewrite.build(32), world)
+    assert found.status == "matched" and found.source.returned == {3: (10,), 4: (5,), 9: (0,)}
+
+
+def test_another_grouping_is_not_refuted():
+    header, rest = HEADER.replace("i32 @", "void @"), "%rest = sub i32 %total, %v"
+    by_the_last = f"{COUNT} | %leads = icmp eq i32 %rank, %last | br i1 %leads, label %one, label %all | one:"
+    by_the_first = by_the_last.replace("%rank, %last", "%rank, 0")
+    end = "br label %all | all: | ret void"
+    check(
+        f"{add('%v')} | ret void",
+        {
+            f"{by_the_last} | {add('%total')} | {end}": GROUPING,
+            f"{by_the_first} | {rest} | {add('%v')} | {add('%rest')} | {end}": GROUPING,
+            f"{by_the_first} | {add('%v')} | {add('%total')} | {end}": "refuted",
+        },
+        header,
+    )
+
+
+def test_lanes_with_other_addresses_keep_their_updates():
+    check(f"%r = {add('%v')} | ret i32 %r", {elected(): "refuted"}, HEADER.replace("inreg %p", "%p"))
+
+
+@pytest.mark.parametrize("effects", ["", "memory(none)"])
+def test_another_lane_does_not_get_ahead_of_the_update(effects):
+    """The second lane makes no update in the target, but its call must still follow the first lane's."""
+    call = "%second = icmp eq i32 %rank, 1 | br i1 %second, label %call, label %on"
+    call += " | call: | call void @f() | br label %on | on:"
+    check(
+        f"{COUNT} | %r = {add('%v')} | {call} | ret i32 %r",
+        {
+            elected(after=call, before="%other = call i32 @llvm.amdgcn.ballot.i32(i1 false)"): "proved",
+            elected(before=call): "unknown",
+        },
+        extra=f"declare void @f() {effects}",
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "pointer", "why"),
+    [
+        (HEADER.replace(" addrspace(1)", ""), "ptr %p", "private memory"),
+        (f"amdgpu_ps {HEADER}", "ptr addrspace(1) %p", "helper lanes"),
+    ],
+)
+def test_where_one_lane_cannot_stand_in_for_the_others(header, pointer, why):
+    target = elected(add("%total", pointer=pointer))
+    check(f"%r = {add('%v', pointer=pointer)} | ret i32 %r", {target: f"unknown: {why}"}, header)
+
+
+def test_volatile_updates_keep_their_number():
+    source, target = (text.replace("atomicrmw", "atomicrmw volatile") for text in (add("%v"), elected()))
+    check(f"%r = {source} | ret i32 %r", {target: "refuted"})
+
+
+@pytest.mark.parametrize(("ordering", "verdict"), [("monotonic", "proved"), ("release", "unknown: each lane's own")])
+def test_on_nvptx_one_lane_does_not_release_for_the_others(ordering, verdict):
+    by_each, by_one = (add(value, ordering, "ptr addrspace(1) @g") for value in (1, 32))
+    target = "%lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid() | %leads = icmp eq i32 %lane, 0"
+    target += f" | br i1 %leads, label %one, label %all | one: | {by_one} | br label %all | all: | ret void"
+    extra = 'target triple = "nvptx64-nvidia-cuda" | @g = addrspace(1) global i32 0'
+    assert_verdicts("void @()", f"{by_each} | ret void", {target: verdict}, extra, 32, active="full")
+
+
+@pytest.mark.parametrize(
+    ("how", "verdict"),
+    [
+        ('syncscope("agent") acq_rel', "proved"),
+        ("acquire", "proved"),
+        ('syncscope("agent") monotonic', "refuted"),
+        ('syncscope("agent") release', "refuted"),
+        ('syncscope("workgroup") seq_cst', "refuted"),
+        ('syncscope("agent-one-as") acquire', "refuted"),
+    ],
+)
+def test_orderings_and_scopes_may_only_grow(how, verdict):
+    source = "%r = " + add("%v", 'syncscope("agent") acquire') + " | ret i32 %r"
+    check(source, {f"%r = {add('%v', how)} | ret i32 %r": verdict, elected(add("%total", how)): verdict})
+
+
+def test_updates_that_change_places_in_the_text_keep_their_orderings():
+    weak, strong = (f"{name}: | {add(1, how)} | ret void" for name, how in (("a", "monotonic"), ("b", "seq_cst")))
+    branch = "br i1 %c, label %a, label %b"
+    header = "void @(ptr addrspace(1) %p, i1 inreg %c)"
+    check(f"{branch} | {weak} | {strong}", {f"{branch} | {strong} | {weak}": "proved"}, header)
+
+
+@needs("opt-22")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "dpp_umin_i64_divergent_used_gfx900",
+        "dpp_xor_i32_uniform_used_gfx942",
+        "iterative_and_i32_divergent_used_gfx1100",
+    ],
+)
+def test_a_sample_of_the_atomic_optimizer_sweep(name):
+    sweep = runpy.run_path(str(ROOT / "benchmarks/atomic_optimizer.py"))
+    found = list(sweep["sweep"]("opt-22", [sweep["Case"](*name.split("_"))], timeout=120))
+    assert [outcome.verdict for outcome in found] == ["proved"] + ["refuted"] * (len(found) - 1) and len(found) > 4
