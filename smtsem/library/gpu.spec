@@ -78,6 +78,14 @@ op gpu.subgroup_reduce<T>(
   return reduce_cluster(OP, x, size, stride)
 }
 
+# UB unless every work-item of the subgroup is here, which is what `uniform` says in a kernel. The last subgroup of a
+# workgroup may have fewer work-items than lanes.
+# Follows: GPUOps.td.
+op gpu.whole_subgroup(const X: i32 = 0, const Y: i32 = 0, const Z: i32 = 0) {
+  left = workgroup.items(X, Y, Z) - workgroup.wave(X, Y, Z) * lanes
+  assume forall(active[k] || k >= left for k in lanes), "a uniform reduction runs without some work-items"
+}
+
 # `x` in the lowest active lane.
 # Follows: GPUOps.td.
 op gpu.subgroup_broadcast.first_active_lane<T>(x: T) -> T {

@@ -93,15 +93,16 @@ def fence(b: Builder, ordering: str, scope: str = "", *, lock_step: bool = False
 def narrow_to_fences(function: n.Function) -> None:
     """s_barrier leaves it to its fences which memory is ordered.
 
-    It is not followed which fences go with which barrier. So what only some of them name is not surely ordered.
+    It is not followed which fences go with which barrier. So what only some of them name is not surely ordered. A
+    barrier with no fence in its own block may run without any, and then it orders everything.
     """
     instrs = list(flow.walk(flow.instructions(function.body)))
-    named = [sync.regions for sync in instrs if isinstance(sync, n.Sync) and sync.observed and sync.kind != "barrier"]
+    named = _fenced_regions(instrs)
     if all(regions == -1 for regions in named):
         return
-    surely, possibly = reduce(and_, named), reduce(or_, named)
+    surely, any_named = reduce(and_, named), reduce(or_, named)
 
-    def narrowed(instr: n.Instr) -> list[n.Instr]:
+    def narrowed(instr: n.Instr, possibly: int) -> list[n.Instr]:
         if not (isinstance(instr, n.Sync) and instr.kind == "barrier" and instr.observed and instr.regions == -1):
             return [instr]
         rest = [replace(instr, regions=possibly & ~surely, certain=False)] if possibly != surely else []
@@ -109,7 +110,12 @@ def narrow_to_fences(function: n.Function) -> None:
 
     for each in dict.fromkeys([function, *(instr.function for instr in instrs if isinstance(instr, n.Call))]):
         for block in flow.blocks(each.body):
-            block.instrs = [new for instr in block.instrs for new in narrowed(instr)]
+            possibly = any_named if _fenced_regions(block.instrs) else -1
+            block.instrs = [new for instr in block.instrs for new in narrowed(instr, possibly)]
+
+
+def _fenced_regions(instrs: Sequence[n.Instr]) -> list[int]:
+    return [sync.regions for sync in instrs if isinstance(sync, n.Sync) and sync.observed and sync.kind != "barrier"]
 
 
 def spell_scope(scope: str) -> str:

@@ -13,6 +13,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering.intrinsic_names import PARTIAL_ACCESSES, stem
+from smtsem.lowering.memory import obligations
 
 OPCODES = ("load", "store", "alloca", "atomicrmw", "cmpxchg", "fence")
 _WIDE_POINTERS = (ir.Pointer(0), ir.Pointer(1), ir.Pointer(4))
@@ -66,11 +67,20 @@ def _alloca(f: Frame, instr: s.Instruction) -> n.Value:
     return f.memory.alloca(f.b, size, instr.align or f.layout.align(instr.subject), instr.type.space)
 
 
+def check_scopes_of_call(f: Frame, instr: s.Instruction) -> None:
+    """A call or a fence has no bytes to compare, only the instances of its alias scopes."""
+    claims = f.pair.claims
+    for pointer, _, text in (claims.of_source if f.side.is_source else claims.of_target).get(instr, ()):
+        if not pointer:
+            obligations.promise_of_call(f.b, text, f.instances.current(text))
+
+
 def doubt_aliasing(f: Frame, instr: s.Instruction) -> None:
     """Checks what the target's metadata says of this access, and keeps a counterexample within the source's."""
     b, typing, claims = f.b, f.side.typing, f.pair.claims
     for pointer, span, text in (claims.of_source if f.side.is_source else claims.of_target).get(instr, ()):
-        f.memory.promise(b, f.value(pointer), span, text, f.instances.current(text))
+        if pointer:
+            f.memory.promise(b, f.value(pointer), span, text, f.instances.current(text))
     for space in aliasing.excluded_spaces(instr, _SEGMENTED_SPACES):
         for pointer, _ in accesses(instr):
             f.memory.promise_outside(b, f.value(pointer), space)

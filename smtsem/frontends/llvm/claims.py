@@ -7,9 +7,9 @@ A claim is a string, such as a !tbaa type or a scope. Most are settled here, fro
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from hashlib import sha256
-from itertools import permutations
+from itertools import permutations, starmap
 from typing import NamedTuple
 
 from smtsem.frontends.llvm import aliasing
@@ -30,7 +30,9 @@ _MAX_DEPTH = 64
 
 
 class Claim(NamedTuple):
-    pointer: s.Operand
+    """Without a pointer, it is about all that a call does."""
+
+    pointer: s.Operand | None
     span: range
     text: str
 
@@ -68,11 +70,12 @@ class Claims:
             return
         readers = _Reader(source), _Reader(target)
         before, after = (list(reader.accesses()) for reader in readers)
-        _check_allocas(target, [*before, *readers[0].private_accesses()], list(readers[1].private_accesses()))
+        _check_allocas(source, target, *(list(reader.private_accesses()) for reader in readers))
         repeated = called_repeatedly(source)
         per_call = {name for one in before if one.function in repeated for name in one.scopes | one.apart_from}
         before, after = ([_within_call(one, per_call) for one in side] for side in (before, after))
         scoped, needed = _scoped_accesses(target, after), {INVARIANT} if has_ptx else set()
+        redeclared = readers[0].redeclared()
         for access in after:
             for span, text in [*access.made, *(_scope_claims(access, exact=True) if id(access) in scoped else ())]:
                 if _is_evident(target, access, text, after):
@@ -81,16 +84,23 @@ class Claims:
                     calls = [other for other in before if other.instr.callee == access.instr.callee]
                     if not calls or not all(_implies(call, text) for call in calls):
                         raise target.module.unsupported(f"{text} on a call in the target alone", access.instr.at)
+                    if any(f" {name}" in text for name in redeclared):
+                        self.of_target[access.instr].append(_claim(access, span, text))
+                        needed.add(text)
                 elif id(access) in scoped or text == INVARIANT or not _always_claims(before, access.roots, text):
-                    self.of_target[access.instr].append(Claim(access.pointer, span, text))
+                    self.of_target[access.instr].append(_claim(access, span, text))
                     needed.add(text)
         for access in before:
             for span, text in [*access.implied, *_scope_claims(access, exact=False)]:
-                if text in needed and access.pointer is not None:
-                    self.of_source[access.instr].append(Claim(access.pointer, span, text))
+                if text in needed and (access.pointer or any(f" {name}" in text for name in redeclared)):
+                    self.of_source[access.instr].append(_claim(access, span, text))
         for reader in readers:
             self.declared |= {(reader is readers[0], instr): names for instr, names in reader.declarations()}
-        self.counted = [name for name in readers[0].redeclared() if any(f" {name}" in text for text in needed)]
+        self.counted = [name for name in redeclared if any(f" {name}" in text for text in needed)]
+
+
+def _claim(access: _Access, span: range, text: str) -> Claim:
+    return Claim(access.pointer, span, text if access.pointer else f"{text} by {access.instr.callee or 'a fence'}")
 
 
 def _within_call(access: _Access, per_call: set[str]) -> _Access:
@@ -102,28 +112,52 @@ def _within_call(access: _Access, per_call: set[str]) -> _Access:
     return access._replace(scopes=renamed(access.scopes), apart_from=renamed(access.apart_from))
 
 
-def _check_allocas(target: Program, source: list[_Access], private: list[_Access]) -> None:
+def _by_alloca(program: Program, accesses: list[_Access]) -> dict[tuple[str, str], list[tuple[_Access, int | None]]]:
+    """By the function and the object, each with its offset if that is constant."""
+    groups = defaultdict(list)
+    for access in accesses:
+        assert access.pointer
+        function = access.function
+        base, offset = constant_offset(access.pointer, program.bodies[function], program.module.layout)
+        owner = "" if function is program.entry else function.name
+        for name in program.roots(function).objects(access.pointer):
+            groups[owner, name].append((access, offset if base.name == name else None))
+    return groups
+
+
+def _outline(access: _Access, offset: int | None) -> Hashable:
+    return offset, access.span, access.writes, access.scopes, access.apart_from, *access.made
+
+
+def _accessed(access: _Access) -> Hashable:
+    instr = access.instr
+    return access.writes, instr.callee or (instr.type if instr.opcode == "load" else instr.operands[0].type)
+
+
+def _check_allocas(source: Program, target: Program, before: list[_Access], after: list[_Access]) -> None:
     """The sides' allocas have different addresses, so the solver cannot compare what is claimed of their bytes.
 
-    The target may keep two accesses to an alloca apart if their offsets do, or if the source claims as much of some.
+    The target may keep two accesses to an alloca apart if their offsets do, if the alloca's accesses are unchanged, or
+    if the source claims as much of each access of that type that may be to an alloca.
     """
-    known = {text for one in source for _, text in (*one.implied, *_scope_claims(one, exact=False))}
+    old = _by_alloca(source, before)
 
     def require(access: _Access, claims: list[tuple[range, str]]) -> None:
+        alike = [one for one in before if _accessed(one) == _accessed(access)]
+        alike = alike or [one for one in before if one.writes == access.writes]
         for _, text in claims:
-            if text not in known:
+            known = ({text for _, text in (*one.implied, *_scope_claims(one, exact=False))} for one in alike)
+            if not alike or not all(text in texts for texts in known):
                 raise target.module.unsupported(f"{text} on an alloca in the target alone", access.instr.at)
 
-    groups: dict[tuple[s.Function, str], list[tuple[_Access, int | None]]] = defaultdict(list)
-    for access in private:
-        assert access.pointer
-        require(access, [claim for claim in access.made if claim[1] == INVARIANT])
-        body = target.bodies[access.function]
-        base, offset = constant_offset(access.pointer, body, target.module.layout)
-        for name in target.roots(access.function).objects(access.pointer):
-            groups[access.function, name].append((access, offset if base.name == name else None))
-    for group in groups.values():
-        kinds = {(at, one.span, one.writes, one.scopes, one.apart_from, *one.made): (one, at) for one, at in group}
+    is_sure = [one for one in after if one.pointer and target.roots(one.function).of(one.pointer) == {ALLOCA}]
+    new = _by_alloca(target, after)
+    for key, group in _by_alloca(target, is_sure).items():
+        if list(starmap(_outline, new[key])) == list(starmap(_outline, old.get(key, ()))):
+            continue
+        kinds = {_outline(one, at): (one, at) for one, at in group if not _KINDS.isdisjoint(one.instr.metadata)}
+        for access, _ in kinds.values():
+            require(access, [claim for claim in access.made if claim[1] == INVARIANT])
         for (one, at), (other, other_at) in permutations(kinds.values(), 2):
             is_apart = at is not None and other_at is not None and not -len(one.span) < at - other_at < len(other.span)
             if is_apart or not (one.writes or other.writes):
@@ -246,11 +280,12 @@ class _Reader:
                 yield self._access(function, instr, pointer, kind == "write")
 
     def private_accesses(self) -> Iterator[_Access]:
-        """Those with metadata that are surely to allocas."""
+        """Those that may be to allocas, as is any through a callee's parameter."""
         program = self._program
         for function, instr in program.instructions():
-            for pointer, kind in pointers_of(instr) if not _KINDS.isdisjoint(instr.metadata) else ():
-                if program.roots(function).of(pointer) == {ALLOCA}:
+            for pointer, kind in pointers_of(instr):
+                roots = program.roots(function).of(pointer)
+                if ALLOCA in roots or (function is not program.entry and any(root[0] != "@" for root in roots)):
                     yield self._access(function, instr, pointer, kind == "write")
 
     def declarations(self) -> Iterator[tuple[s.Instruction, frozenset[str]]]:

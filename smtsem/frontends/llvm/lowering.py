@@ -142,6 +142,7 @@ class _Lowering:
         f, b, op = self.f, self.b, instr.opcode
         if instr.metadata:
             attributes.allow_metadata(f, instr.metadata, _METADATA)
+            accesses.check_scopes_of_call(f, instr)
         if op == "call":
             assert b.label is not None
             b.pins += [(b.label, self.labels[header.name]) for header in self.pins.get(instr, ())]

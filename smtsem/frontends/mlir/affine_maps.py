@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from smtsem.frontends.mlir.affine_expressions import Expression, Operand, combine, negated
 from smtsem.frontends.mlir.operation import Attribute, Tagged
 from smtsem.frontends.mlir.scanner import integer_value, is_word
 from smtsem.frontends.mlir.site import Attributes
@@ -13,21 +14,6 @@ from smtsem.frontends.mlir.site import Attributes
 T = TypeVar("T")
 
 _PRODUCTS = ("*", "floordiv", "ceildiv", "mod")
-
-
-class Operand(NamedTuple):
-    """A dimension or a symbol. The symbols are numbered after the dimensions, as an operation lists them."""
-
-    position: int
-
-
-class Binary(NamedTuple):
-    op: str
-    left: Expression
-    right: Expression
-
-
-Expression = int | Operand | Binary
 
 
 class Constraint(NamedTuple):
@@ -59,10 +45,6 @@ def integer_set(owner: Attributes, name: str) -> IntegerSet:
     return IntegerSet(len(parser.names), parser.last_list(parser.constraint))
 
 
-def _negated(expression: Expression) -> Expression:
-    return -expression if isinstance(expression, int) else Binary("*", expression, -1)
-
-
 class _Parser:
     """Reads the tokens of an attribute, starting with the names of its dimensions and symbols."""
 
@@ -72,6 +54,7 @@ class _Parser:
             raise self._error
         self._tokens = deque(attribute.tokens)
         self.names = self._list("(", ")", self._name)
+        self._dimensions = len(self.names)
         if self._peek() == "[":
             self.names += self._list("[", "]", self._name)
 
@@ -118,7 +101,7 @@ class _Parser:
         right = self.sum()
         if relation == "<":
             left, right = right, left
-        return Constraint(left if right == 0 else Binary("+", left, _negated(right)), relation == "=")
+        return Constraint(combine("+", left, negated(right)), relation == "=")
 
     def sum(self) -> Expression:
         total = self._product()
@@ -127,25 +110,25 @@ class _Parser:
             if digits := self._next()[1:]:
                 self._tokens.appendleft(digits)
             term = self._product()
-            total = Binary("+", total, term if sign == "+" else _negated(term))
+            total = combine("+", total, term if sign == "+" else negated(term))
         return total
 
     def _product(self) -> Expression:
         product = self._factor()
         while self._peek() in _PRODUCTS:
-            product = Binary(self._next(), product, self._factor())
+            product = combine(self._next(), product, self._factor())
         return product
 
     def _factor(self) -> Expression:
         token = self._next()
         if token == "-":
-            return _negated(self._factor())
+            return negated(self._factor())
         if token == "(":
             inner = self.sum()
             self.expect(")")
             return inner
         if token in self.names:
-            return Operand(self.names.index(token))
+            return Operand(position := self.names.index(token), position >= self._dimensions)
         if (number := integer_value(token)) is None:
             raise self._error
         return number

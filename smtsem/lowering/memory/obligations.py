@@ -46,6 +46,13 @@ def promise(b: Builder, pointer: Address, size: int, claim: str, instances: Sequ
     b.assume(negate(b, broken), why)
 
 
+def promise_of_call(b: Builder, claim: str, instances: Sequence[n.Operand]) -> None:
+    """A call claims something of all that it accesses, within these instances of its alias scopes."""
+    broken = shared(b, f"instance that rules out {claim}", 1, *instances)
+    doubt(b, broken, why := f"{claim} in an instance of the scope in which the source does not promise it")
+    b.assume(negate(b, broken), why)
+
+
 def _is_arbitrary(b: Builder, pointer: Address) -> n.Operand:
     """Whether the pointer is poison or undef, so that any other refines it."""
     is_undef = b.op("eq", 1, pointer.origin, word(origins.UNDEF))

@@ -18,6 +18,7 @@ from smtsem.lowering.memory.bits import word
 from smtsem.lowering.memory.mem2reg import Alloca
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Lifetime, defer
+from smtsem.lowering.memory.reloads import RELOADS
 from smtsem.lowering.memory.sealing import Sealer
 from smtsem.lowering.memory.spaces import PRIVATE_SEGMENT, AddressSpaces, Kind
 from smtsem.lowering.memory.transfers import Transfers, space_of
@@ -353,6 +354,10 @@ class Pointers(Transfers):
     def finish(self, problem: Problem) -> Problem:
         """Adds what depends on both sides, such as the addresses of globals and which noalias memory escapes."""
         assert not self._frames, "a function was not sealed"
+        # Past this many, tags repeat. That shows only if two arguments can be found equal.
+        if len(self._arguments) > origins.MAX_ARGUMENTS and (self.spaces.compared or self.spaces.numeric):
+            why = f"more than {origins.MAX_ARGUMENTS} pointer arguments, with addresses that are compared or stored"
+            raise Unsupported(why, problem.source.loc)
         atomics.compare_sides(problem, self)
         undef.unmatch_reused(problem)
         obligations.finish(problem, self._sealer.pointer_stores)
@@ -364,7 +369,8 @@ class Pointers(Transfers):
         problem = self._variables.constrain(problem)
         self.spaces.separate_windows(problem)
         is_private = self.spaces.is_handed_private or accesses.lanes_interact(problem)
-        bits.fill_in(problem, self.spaces.late_constants() | {accesses.HANDED_PRIVATE: is_private})
+        late = {accesses.HANDED_PRIVATE: is_private, RELOADS: self._sealer.has_reloads}
+        bits.fill_in(problem, self.spaces.late_constants() | late)
         return atomics.aggregate(problem, self)
 
 

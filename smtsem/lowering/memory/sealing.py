@@ -13,6 +13,7 @@ from smtsem.lowering.memory.bits import all_of, decline, negate, shared, unless_
 from smtsem.lowering.memory.mem2reg import Alloca, promote
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Pending, Transfer
+from smtsem.lowering.memory.reloads import Generations
 from smtsem.lowering.memory.spaces import AddressSpaces
 from smtsem.lowering.memory.variables import Variables
 
@@ -27,9 +28,8 @@ class Sealer:
         """Whether a function that was sealed earlier, and so may be called, has an alloca."""
         self._stored: list[Transfer] = []
         """The stores of this block since its last call or observation, from the first that stores a pointer."""
-        self._observations = 0
-        self._loaded: dict[n.Operand, set[int]] = {}
-        """For each address that a pointer is loaded from, how many calls and observations came before each load."""
+        self._generations: Generations
+        self.has_reloads = False
         self._unwrapped: dict[n.Operand, n.Operand] = {}
         self.escaped = 0
         """The noalias regions that other code may reach."""
@@ -40,10 +40,11 @@ class Sealer:
         if allocas:
             promote(b, blocks, allocas, aliases)
         pending.drop_trivial_phis(blocks, aliases)
-        self._loaded.clear()
+        self._generations = Generations(b)
         common = pending.CommonSubexpressions(blocks, aliases)
         for block in blocks:
             common.enter(block)
+            self._generations.enter(block)
             self._stored.clear()
             for instr in pending.rewriting(b, block):
                 start = len(b.instrs)
@@ -55,6 +56,7 @@ class Sealer:
         self._effects.enforce(b, blocks, limits)
         pending.drop_dead_code(blocks)
         self._has_allocas |= bool(allocas)
+        self.has_reloads |= self._generations.has_reloads
 
     def leak(self, b: Builder, pointer: Address, captures: bool, why: str) -> None:
         """Other code learns the address, and with `captures`, may access memory through it."""
@@ -87,11 +89,12 @@ class Sealer:
                 aliases.update(zip(variables(instr.value), self._load(b, instr), strict=True))
             case n.Observe():
                 self._stored.clear()
-                self._observations += instr.writes
+                if instr.writes:
+                    self._generations.write(None)
                 self._observe(b, instr)
             case n.Call() if not instr.function.library:
                 self._stored.clear()
-                self._observations += 1
+                self._generations.write(None)
                 self._call(b, instr)
             case n.Touch():
                 instr.origin = origins.regions(b, instr.origin)
@@ -108,6 +111,7 @@ class Sealer:
 
     def _store(self, b: Builder, store: Transfer) -> None:
         value, bits, is_public = store.value, store.value.scalar, False
+        self._generations.write(store)
         if self._stored or isinstance(value.type, Pointer):
             self._stored.append(store)
         if isinstance(value.type, Pointer):
@@ -138,10 +142,7 @@ class Sealer:
         ):
             regions = origins.GLOBAL
         flat = self._spaces.from_bits(b, bits, space)
-        # Other code may have put an equal pointer to another object there since the last load, as realloc can.
-        reloads = self._loaded.setdefault(load.pointer.flat, set())
-        reloads.add(self._observations)
-        held = shared(b, "object of the pointer that is held at", 1, load.pointer.flat, n.Const(32, len(reloads)))
+        held = shared(b, "object of the pointer that is held at", 1, load.pointer.flat, self._generations.of(load))
         base = objects.unknown_base(b, flat, held)
         provenance: Sequence[n.Operand] = base, word(regions | origins.ESCAPED)
         if stored := self._forwarded(b, load):

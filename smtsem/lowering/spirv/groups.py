@@ -104,6 +104,9 @@ def _arithmetic(use: Use) -> Value:
 @define(uniform(INTEGER), "I -> I")
 @define(uniform(FLOAT), "F -> F")
 def _uniform_arithmetic(use: Use) -> Value:
-    """All lanes must reach these together, which is what `uniform` asks of a reduction."""
-    use.call("gpu.subgroup_reduce", "or", _i32(0), _i32(0), _i32(1), values.constant(ir.I1, 1))
+    """All invocations must reach these together, which is what `uniform` asks of a reduction."""
+    if use.library.workgroup and not use.library.has_caller:
+        use.call("gpu.whole_subgroup", *map(_i32, use.library.workgroup.shape))
+    else:
+        use.call("gpu.subgroup_reduce", "or", _i32(0), _i32(0), _i32(1), values.constant(ir.I1, 1))
     return _arithmetic(replace(use, name=f"GroupNonUniform{use.name.rpartition('Group')[2]}"))

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from smtsem.frontends.mlir import formats
 from smtsem.frontends.mlir import types as t
-from smtsem.frontends.mlir.affine_maps import Expression, Operand, affine_map, integer_set
+from smtsem.frontends.mlir.affine_expressions import Expression, Operand
+from smtsem.frontends.mlir.affine_maps import affine_map, integer_set
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import control, memref
 from smtsem.frontends.mlir.lowering import Typed
@@ -193,18 +194,18 @@ def _linearize(op: Site) -> Value:
 
 def _subscript_form(p: Parser, op: Operation) -> None:
     """`[%i + 1, symbol(%n)]` stands for a map with a dimension for each value."""
-    tokens, count = [], 0
+    tokens, dimensions = [], dict[str, str]()
     p.expect("[")
     while not p.accept("]"):
         if p.at_value():
-            op.operands.append(p.value())
-            tokens.append(f"d{count}")
-            count += 1
+            if (value := p.value()).text not in dimensions:
+                op.operands.append(value)
+            tokens.append(dimensions.setdefault(value.text, f"d{len(dimensions)}"))
         elif not p.token or p.token in "{}[":
             raise p.expected("']'")
         elif not p.accept("symbol"):
             tokens.append(p.next())
-    names = " , ".join(f"d{index}" for index in range(count)).split()
+    names = " , ".join(dimensions.values()).split()
     op.attributes["map"] = Tagged("affine_map", ("(", *names, ")", "->", "(", *tokens, ")"))
 
 

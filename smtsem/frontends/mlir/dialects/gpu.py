@@ -9,6 +9,7 @@ from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import control
 from smtsem.frontends.mlir.site import Site, i32, i64
 from smtsem.ir import types as ir
+from smtsem.ir import values
 from smtsem.ir.nodes import Value
 from smtsem.lowering import barriers
 from smtsem.lowering.launch import AXES
@@ -78,7 +79,11 @@ def _reduce(op: Site) -> Value:
     size, stride = op.power_of_two("cluster_size", 0), op.power_of_two("cluster_stride", 1)
     if stride != 1 and not size:
         raise op.invalid("needs a cluster size to go with its stride")
-    immediates = i32(size), i32(stride), op.switch("uniform")
+    all_lanes, dispatch = op.flag("uniform"), op.side.dispatch
+    if all_lanes and dispatch.launch.kernel and dispatch.active == "prefix":
+        op.call("gpu.whole_subgroup", *dispatch.shape())
+        all_lanes = False
+    immediates = i32(size), i32(stride), values.constant(ir.I1, all_lanes)
     return op.each(lambda x: op.call(op.owner, kind, x, *immediates), *op.args)
 
 
