@@ -82,7 +82,8 @@ class _Slicer:
         found, work = {root}, [root]
         while work:
             user = work.pop()
-            if any(isinstance(inner, _EFFECTS) for inner in flow.walk([user])):
+            is_own_call = user is root and self._marks.is_root(root)
+            if not is_own_call and any(isinstance(inner, _EFFECTS) for inner in flow.walk([user])):
                 raise Unsupported("whole-wave code that uses undef, a load or an unknown call", user.loc)
             for var in self._split(user)[0]:
                 if var in self._marks.inputs or self._holds_everywhere(var):
