@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from smtsem.errors import Location, OtherMachine, Unsupported
 from smtsem.lowering.speclang.chips import parse_chip
+from smtsem.records import dataclass
 
 Architecture = Literal["amdgpu", "nvptx", "spirv", "dxil", "cpu", "none", "unknown"]
 """`spirv` includes SPIR. `none` is for code that names no machine, and `unknown` for a triple not listed here."""

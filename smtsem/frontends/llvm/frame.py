@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Literal
 
@@ -28,6 +28,7 @@ from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.speclang.library import Library
 from smtsem.lowering.speclang.limits import MAX_WIDTH
 from smtsem.lowering.target import Target
+from smtsem.records import dataclass
 
 
 @dataclass(eq=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from smtsem.errors import Unsupported
 from smtsem.frontends.mlir import orderings
@@ -15,6 +14,7 @@ from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import Symbol
 from smtsem.ir.types import I32, I64, MAX_LANES, Int
 from smtsem.lowering import target as machines
+from smtsem.records import dataclass
 
 _DEFAULT_CHIPS = {"rocdl.target": "gfx900", "nvvm.target": "sm_75"}
 _DEFAULT_TRIPLES = {"rocdl.target": machines.AMDGPU_TRIPLE, "nvvm.target": machines.NVPTX_TRIPLE}

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from smtsem.lowering import attributes, intrinsic_names
 from smtsem.lowering.attributes import Attributes, Interface
 from smtsem.lowering.calls import outline, reserved
 from smtsem.lowering.calls.outline import ALLOCA, NOT_CONVERGENT, Call, Outline, Step
+from smtsem.records import dataclass
 
 Context = frozenset[str]
 """The transitive promises in force in a function: its own, and those of the calls and functions that lead to it."""

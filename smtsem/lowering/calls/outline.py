@@ -6,13 +6,14 @@ A front end outlines each side before it lowers either, since the meaning of a c
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
 from smtsem.errors import Location
 from smtsem.lowering import attributes, intrinsic_names
 from smtsem.lowering.attributes import Attribute, Attributes, Interface
 from smtsem.lowering.calls import opencl, reserved
+from smtsem.records import dataclass
 
 ALLOCA, UNKNOWN = "alloca", "unknown"
 NOT_CONVERGENT = "the absence of convergent"
