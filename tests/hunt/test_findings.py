@@ -25,12 +25,15 @@ EXPECTED = {
     "overflow-flags-to-spirv.mlir": ("convert-gpu-to-spirv", [UB]),
     "shuffle-packs-poison.mlir": ("convert-gpu-to-rocdl", [POISON]),
     "maximumf-of-zeros.mlir": ("arith-expand", [WRONG]),
+    "atomic-loses-its-scope.ll": ("llc-22", ["target makes different observations"]),
     "nested-trunci.mlir": ("canonicalize", [POISON]),
     "constants-that-wrap.mlir": ("canonicalize", [POISON]),
 }
 
 
 def tool_for(name):
+    if EXPECTED[name][0] == "llc-22":
+        return "llc-22"
     return "opt-22" if name.endswith(".ll") else "mlir-opt-22"
 
 

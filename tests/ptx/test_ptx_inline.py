@@ -77,6 +77,19 @@ def test_the_attributes_of_the_call_are_promises():
     check(TWO, asm(shuffle, attributes="convergent"), targets, active="full")
 
 
+def test_an_output_that_is_written_early_must_be_marked():
+    early, plain = (asm("mov.u32 $0, $1; add.u32 $0, $0, $2;", each) for each in ("=&r,r,r", "=r,r,r"))
+    check(TWO, "%r = add i32 %a, %b | ret i32 %r", {early: "proved", plain: "unsupported: early clobber"})
+    check(TWO, plain, {early: "proved", "%unused = add i32 %a, 1 | " + plain: "proved"})
+
+
+def test_a_statement_with_a_side_effect_must_be_marked():
+    plain = asm("atom.add.u32 $0, [$1], 1;", "=r,l,~{memory}", "ptr %p")
+    marked = plain.replace("asm", "asm sideeffect")
+    check("i32 @(ptr noundef %p)", marked, {plain: "unsupported: sideeffect"})
+    check("i32 @(ptr noundef %p)", plain, {marked: "proved"})
+
+
 def test_a_sum_may_fuse_with_a_product_of_another_statement():
     def both(rounding):
         product = f'%m = call float asm "\\0Amul{rounding}.f32 $0, $1, $2;", "=f,f,f"(float %a, float %b) | '
@@ -99,7 +112,7 @@ llvm.func @src(%x: i32 {{llvm.noundef}}) -> i32 {{
   llvm.return %r : i32
 }}
 llvm.func @tgt(%x: i32 {{llvm.noundef}}) -> i32 {{
-  %r = llvm.inline_asm has_side_effects "mov.u32 $0, %{register};\0A\09add.s32 $0, $0, $1;", "=r,r" %x : (i32) -> i32
+  %r = llvm.inline_asm has_side_effects "mov.u32 $0, %{register};\0A\09add.s32 $0, $0, $1;", "=&r,r" %x : (i32) -> i32
   llvm.return %r : i32
 }}
 """

@@ -60,6 +60,7 @@ CASES = [
     ("add.f32 d, a, b", "add.ftz.f32 d, a, b", "refuted", {}),
     ("add.f32 d, a, b", "add.sat.f32 d, a, b", "refuted", {}),
     ("xor.b32 d, a, 0x80000000", "neg.f32 d, a", "refuted", {}),
+    ("mul.rn.f32 d, a, b", "mul.f32 d, a, b", "unsupported", {}),
     (SUM_OF_PRODUCT.format(""), SUM_OF_PRODUCT.format(".rn"), "proved", {}),
     (SUM_OF_PRODUCT.format(".rn"), SUM_OF_PRODUCT.format(""), "unsupported", {}),
     (SUM_OF_PRODUCT.format(".rn"), SUM_OF_PRODUCT.format(" /* .rn; */ "), "unsupported", {}),
@@ -121,6 +122,35 @@ def test_a_call_passes_the_bytes_of_its_parameters():
     assert between("sub.s32 d, a, b", CALL.format("b", "a"), extra=TWICE).verdict == "refuted"
 
 
+def test_each_call_has_its_own_local_variables():
+    keep = ".func (.reg .b32 r) keep(.reg .b32 w) { .local .b32 l; .reg .pred p; setp.ne.u32 p, w, 0;"
+    keep += "@p st.local.u32 [l], w; ld.local.u32 r, [l]; ret; }\n"
+    twice = "call (d), keep, (5); call (d), keep, ({})"
+    found = [between("mov.b32 d, 5", twice.format(second), extra=keep).verdict for second in (5, 0)]
+    assert found == ["proved", "refuted"]
+
+
+def test_a_sum_of_addresses_may_lead_into_another_object():
+    across = ".reg .b64 x, y; mov.u64 x, g; mov.u64 y, h; neg.s64 a, x; xor.b64 y, y, 0; add.s64 a, a, y;"
+    across += "add.s64 x, x, a; mov.b32 d, 3; setp.eq.b32 p, c, 12345; @p ld.global.u32 d, [x]"
+    found = between(across, "mov.b32 d, 3", extra=".visible .global .u32 g, h;", **WIDE)
+    assert found.verdict in ("refuted", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [(".ptr.align 1", ".ptr", "refuted"), (".ptr", ".ptr.align 4", "proved"), ("", ".ptr.align 16", "refuted")],
+)
+def test_a_pointer_parameter_promises_an_alignment_even_if_it_is_unused(before, after, verdict):
+    text = HEADER + ".entry k(.param .u64 {} p) {{ ret; }}\n"
+    assert outcome(("a.ptx", text.format(before)), ("b.ptx", text.format(after))).verdict == verdict
+
+
+def test_an_exported_function_stays_so():
+    found = outcome(("a.ptx", HEADER + ".visible .func f() { ret; }"), ("b.ptx", HEADER + ".func f() { ret; }"))
+    assert found.verdict == "unsupported" and "no longer exported" in found.reason
+
+
 def kernel(parameters=".param .u64 p", directives="", variables=""):
     body = ".reg .b64 at; .reg .b32 t, u; ld.param.u64 at, [p]; mov.u32 t, %ntid.x; ld.global.u32 u, [table];"
     body += "add.s32 t, t, u; st.global.u32 [at], t; ret;"
@@ -134,6 +164,7 @@ def kernel(parameters=".param .u64 p", directives="", variables=""):
         (kernel(directives=".reqntid 64"), "refuted"),
         (kernel(directives=".maxntid 16, 16"), "refuted"),
         (kernel(".param .u64 .ptr .global .align 16 p"), "refuted"),
+        (kernel().replace(".reg .b64 at;", ".global .u32 table[1]; .reg .b64 at;"), "refuted"),
         (kernel(".param .u64 .ptr .shared p"), "unsupported"),
         (kernel(".param .align 16 .u64 p"), "unsupported"),
         (kernel(".param .u64 p, .param .u32 more"), "unsupported"),
@@ -141,7 +172,7 @@ def kernel(parameters=".param .u64 p", directives="", variables=""):
         (kernel(directives=".explicitcluster"), "unsupported"),
         (kernel().replace(".address_size 64", ""), "unsupported"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_a_kernel_declares_is_checked(after, verdict):
     found = outcome(("a.ptx", kernel().replace("= {1}", "")), ("b.ptx", after.replace("= {1}", "")))

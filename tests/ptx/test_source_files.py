@@ -69,6 +69,17 @@ class TestWithClang:
         code += "kernel void k(global int *out) { int a[2] = {0, 0}; put(a, 2); *out = a[0]; }\n"
         assert verdicts("verify", written(tmp_path, "k.cl", code), "--block", 64)["k"] == "refuted"
 
+    def test_a_read_of_an_uninitialised_variable_is_not_optimised_away(self, tmp_path):
+        code = """
+kernel void scalar(global int *out, int c) { int x; if (c != 12345) x = 5; *out = x; }
+kernel void field(global int *out, int c) { struct { int a[2]; } s; if (c != 12345) s.a[1] = 5; *out = s.a[1]; }
+kernel void stale(global int *out, int c) {
+  for (int i = 0; i < 2; i++) { int x; if (!i || c != 12345) x = 5; *out = x; }
+}
+"""
+        right, wrong = written(tmp_path, "a.cl", code.replace("c != 12345", "1")), written(tmp_path, "b.cl", code)
+        assert verdicts("compare", right, wrong) == dict.fromkeys(("scalar", "field", "stale"), "refuted")
+
     def test_what_hip_s_headers_define_is_not_checked(self, tmp_path):
         code = 'extern "C" __attribute__((device, weak)) void __assertfail() {}\n'
         code += "__attribute__((global)) void k(unsigned *x) { *x = *x * 2; }\n"

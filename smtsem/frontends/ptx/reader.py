@@ -88,6 +88,8 @@ def _problem(
 ) -> Problem:
     ours = source if isinstance(source, Routine) else target
     assert isinstance(ours, Routine)
+    if isinstance(source, Routine) and isinstance(target, Routine):
+        source.require_same_interface(target)
     old, new = (Target.of(NVPTX_TRIPLE, settings.chip or side.chip, data_layout=_LAYOUT) for side in (source, target))
     machine = old.shared_with(new, target.loc)
     library = Library(settings, lanes, machine.chip)

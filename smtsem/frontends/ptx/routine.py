@@ -60,6 +60,19 @@ class Routine:
         return found
 
     @property
+    def instructions(self) -> list[s.Instruction]:
+        return [each for function in self.functions for each in self.module.body(function).instructions]
+
+    def require_same_interface(self, target: Routine) -> None:
+        """What callers in other files rely on, and no run of the function by itself shows."""
+        if self.is_exported and not target.is_exported:
+            raise Unsupported(f"a change to the linkage of {self.name}, which is no longer exported", target.loc)
+        rounded = (replace(each, modifiers=tuple(set(each.modifiers) - {"rn"})) for each in self.instructions)
+        freed = floats.fusable(target.instructions) - floats.fusable(self.instructions)
+        if not self.launch.kernel and freed & floats.fusable(rounded):
+            raise Unsupported("a sum or product that loses .rn, so that it may be fused with a caller's", target.loc)
+
+    @property
     def is_helper(self) -> bool:
         """Whether only the calls in its own file can reach it, and there are some."""
         return not self.is_exported and self.name in self.module.called
@@ -76,6 +89,10 @@ class Routine:
         for leaf in dict.fromkeys(leaf for operand in operands for leaf in s.leaves(operand)):
             if isinstance(leaf, s.Variable) and leaf.space != "param":
                 name = leaf.name.replace("_$_", ".")  # LLVM's spelling of a dot
+                is_own = self.module.scope.names.get(leaf.name) is not leaf
+                # llc moves shared variables into the one function that uses them, so those keep their names.
+                if is_own and (leaf.space in ("global", "const") or leaf.name in self.module.scope.names):
+                    name += " (in a function)"
                 while name in found:
                     name += "'"
                 found[name] = leaf
@@ -108,10 +125,7 @@ class Routine:
 
     def lower(self, stage: Stage, b: Builder, args: Sequence[n.Value], is_source: bool) -> n.Value:
         read_only = [arg for arg, slot in zip(args, stage.parameters, strict=True) if slot.read_only]
-        may_fuse = floats.fusable(each for it in self.functions for each in self.module.body(it).instructions) == {
-            "fadd",
-            "fmul",
-        }
+        may_fuse = floats.fusable(self.instructions) == {"fadd", "fmul"}
         context = Context(stage.library, stage.memory, stage.dispatch, stage.fast_math, is_source, may_fuse, read_only)
         return _Lowering(self, stage, b, context).outermost(args)
 
@@ -172,8 +186,11 @@ class _Lowering:
             given.append(self._passed(m, slot, arg))
             if isinstance(parameter, s.Variable):
                 self._require_same_passing(parameter, slot)
-            if isinstance(parameter, s.Variable) and parameter.points_align > 1 and isinstance(arg.type, ir.Pointer):
-                aligned = stage.memory.aligned(self.b, arg, parameter.points_align)
+            if isinstance(parameter, s.Variable) and parameter.points_align > 1:
+                pointer = arg
+                if not isinstance(arg.type, ir.Pointer):
+                    pointer = m.pointer(extract(m, given[-1], 0, size_of(parameter)), s.SPACES["generic"])
+                aligned = stage.memory.aligned(self.b, pointer, parameter.points_align)
                 why = f"{parameter.name} is not aligned as it is declared to be"
                 self.b.emit(n.Require(aligned) if self.context.is_source else n.Assume(aligned, why))
         returned = self._run(function, given)
@@ -237,6 +254,9 @@ class _Lowering:
             for offset, piece in parameters.pieces(parameter).items():
                 if piece in graph.live_on_entry:
                     m.registers[piece] = extract(m, arg, offset, piece.width // 8)
+        for variable in self.module.body(function).variables if self._stack else ():
+            if variable.space == "local" and variable in self._addresses:  # Each call has its own.
+                self._addresses[variable] = self._place(variable.name, variable)
         self._stack.append(function)
         control.run(m, graph, {"call": self._call, "exit": self._exit, "trap": self._trap}, notes=True)
         self._stack.pop()

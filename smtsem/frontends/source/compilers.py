@@ -1,4 +1,4 @@
-"""Runs the user's compiler on a source file. docs/kernels.md says how and why."""
+"""Runs the user's compiler on a source file. docs/sources.md says how and why."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from smtsem.errors import InputError, Source
 from smtsem.frontends import programs
 from smtsem.frontends.programs import Tool
 from smtsem.frontends.registry import language
-from smtsem.frontends.source import debug_info
+from smtsem.frontends.source import debug_info, uninitialised
 from smtsem.frontends.spec.meanings import meanings
 from smtsem.lowering import originals
 from smtsem.lowering.originals import Original
@@ -152,14 +152,16 @@ def _simplified(clang: Tool, ir: Source) -> str:
     path = shutil.which(clang.run(_NO_INPUT, ["-print-prog-name=opt"]).out.strip()) or programs.on_path("opt")
     if not path:
         raise InputError(f"no opt to go with {clang.name}", hint=f"install LLVM {programs.PREFERRED_VERSION}")
-    text = _NOT_THE_USERS.sub("define internal ", ir.text)
+    text = uninitialised.marked(_NOT_THE_USERS.sub("define internal ", ir.text))
 
     def run(passes: str) -> programs.Output:
         return Tool(path).run(Source(ir.name, text), ["-S", f"-passes={passes}", "-inline-threshold=1000000"])
 
     output = run(_WITH_SROA)
     # SROA deletes an access that is plainly outside a local array, which is a fault that we must see.
-    return (run(f"{_INLINING},function(mem2reg)") if "Buffer overflow" in output.err else output).out
+    if "Buffer overflow" in output.err:
+        output = run(f"{_INLINING},function(mem2reg)")
+    return uninitialised.unmarked(output.out)
 
 
 def _with_nvcc(original: Original, toolkit: str, chip: Chip, how: _Compilation) -> Source:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from itertools import pairwise
 
@@ -54,6 +54,14 @@ class Graph:
     @property
     def live_on_entry(self) -> Collection[s.Register]:
         return self.order[0].live
+
+    def read_later(self, constants: set[s.Register]) -> Iterator[tuple[s.Instruction, set[s.Register]]]:
+        """Each instruction, with those of these registers that may be read after it. Nothing writes them."""
+        for block in self.order:
+            live = {each for successor in block.successors for each in constants.intersection(successor.live)}
+            for instruction in filter(None, (block.branch, *reversed(block.instructions))):
+                yield instruction, live
+                live = live | constants.intersection(instruction.read)
 
     def _cut(self, statements: Sequence[s.Statement]) -> _Block:
         targets = {each: _targets(each) for each in statements if isinstance(each, s.Instruction)}
@@ -191,8 +199,12 @@ class _Lowering:
         form, meaning = Form(instruction), self.extra.get(instruction.opcode) or instructions.meaning(instruction)
         if meaning is None:
             raise form.unsupported()
-        meaning(self.m, form)
+        m = self.m
+        uses_address = any(each in m.address_bits or m.registers[each].root for each in instruction.read)
+        meaning(m, form)
         form.finish()
+        if uses_address and (instructions.is_pure(instruction) or instruction.opcode == "shfl"):
+            m.address_bits.update(each for each in instruction.written if each.width > 1 and not m.registers[each].root)
 
     def _guarded(self, instruction: s.Instruction) -> None:
         m, b, written = self.m, self.b, list(dict.fromkeys(_written(instruction)))

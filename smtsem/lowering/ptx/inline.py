@@ -32,6 +32,8 @@ class _Constraints(NamedTuple):
     outputs: list[str]
     inputs: list[str]
     """A number ties the input to that output."""
+    early: list[bool]
+    """Whether each output is an early clobber, which shares its register with no input."""
 
     @staticmethod
     def of(text: str) -> _Constraints:
@@ -42,7 +44,7 @@ class _Constraints(NamedTuple):
         allowed = (*_WIDTHS, *_IMMEDIATES, *map(str, range(len(outputs))))
         if other := [word for word in outputs if word not in _WIDTHS] + [w for w in inputs if w not in allowed]:
             raise Unsupported(f'the constraint "{other[0]}" on inline PTX')
-        return _Constraints(outputs, inputs)
+        return _Constraints(outputs, inputs, ["&" in word for word in words[: len(outputs)]])
 
 
 class _Parser(Parser):
@@ -65,10 +67,11 @@ class Statement:
     """One `asm` statement. Operand k is the register %k, or for an immediate, the number in `immediates`."""
 
     def __init__(self, template: str, constraints: str, immediates: Sequence[int | None]) -> None:
-        outputs, inputs = _Constraints.of(constraints)
+        outputs, inputs, early = _Constraints.of(constraints)
         if len(inputs) != len(immediates):
             raise InputError(f"the constraints ask for {len(inputs)} operands, and there are {len(immediates)}")
         self.outputs = [s.Register(f"%{index}", _WIDTHS[word]) for index, word in enumerate(outputs)]
+        self._shareable = {register for register, is_early in zip(self.outputs, early, strict=True) if not is_early}
         self.inputs: list[s.Register | None] = []
         spellings = [register.name for register in self.outputs]
         for word, number in zip(inputs, immediates, strict=True):
@@ -107,6 +110,17 @@ class Statement:
     def is_modelled(self) -> bool:
         """If not, the statement can still be taken for an unknown function of its operands and of memory."""
         return all(each.opcode in control.BRANCHES or instructions.meaning(each) for each in self.instructions)
+
+    @property
+    def may_clobber_input(self) -> bool:
+        """Whether it reads an input after writing an output that may have been given the same register."""
+        inputs = {each for each in self.inputs if each and each not in self.outputs}
+        return any(
+            output.width == each.width
+            for instruction, live in self.graph.read_later(inputs)
+            for output in self._shareable.intersection(instruction.written)
+            for each in live
+        )
 
     def lower(self, context: Context, b: Builder, args: Sequence[n.Value], result: ir.Type) -> n.Value:
         m = Machine(context, b, _no_variable)

@@ -96,12 +96,27 @@ def lower(
         before = (each.call for each in scope.calls.source.steps if each.call and each.call.name == scope.call.name)
         if any(call.has("convergent") for call in before):
             scope.unchecked("inline PTX that crosses lanes, and is no longer marked convergent")
+    statement = inline.parse(assembly.template, assembly.constraints, tuple(map(_immediate, args)))
+    if not scope.is_source:
+        _check_marks(scope, assembly, statement)
     context = Context(
         scope.library, scope.memory, scope.dispatch, fast_math, scope.is_source, may_fuse, _read_only(scope, args)
     )
-    return inline.parse(assembly.template, assembly.constraints, tuple(map(_immediate, args))).lower(
-        context, scope.b, args, result
-    )
+    return statement.lower(context, scope.b, args, result)
+
+
+def _check_marks(scope: Scope, assembly: Assembly, statement: inline.Statement) -> None:
+    """To leave out `&` or `sideeffect` is a promise, which the target may make only of a statement of the source."""
+    before = {each.call.name for each in scope.calls.source.steps if each.call}
+    if not before.isdisjoint((scope.call.name, str(assembly._replace(flags=assembly.flags - {"sideeffect"})))):
+        return
+    if statement.may_clobber_input:
+        scope.unchecked("inline PTX that reads an input after it writes an output that is not an early clobber (=&)")
+    # Instruction selection deletes such a statement if its results are unused, even if it clobbers memory.
+    writes = any(access == "write" for _, access in scope.step.effects)
+    is_volatile = any("volatile" in each.modifiers for each in statement.instructions)
+    if statement.outputs and (writes or is_volatile) and "sideeffect" not in assembly.flags:
+        scope.unchecked("inline PTX that has a result and a side effect, and is not marked sideeffect")
 
 
 def _read_only(scope: Scope, args: Sequence[n.Value]) -> list[n.Value]:

@@ -49,7 +49,7 @@ def add_or_sub(m: Machine, form: Form) -> None:
     elif isinstance((type_ := form.type(INTEGERS + _PACKED * (form.opcode == "add"))).ir, ir.Vector):
         m.write(d, values.integer(m.b, "add", *m.read_all((a, b), type_)))
     else:
-        m.hold(d, (_sum if form.opcode == "add" else _difference)(m, m.held(a, type_), m.held(b, type_)))
+        m.hold(d, (_sum if form.opcode == "add" else _difference)(m, m.term(a, type_, [b]), m.term(b, type_, [a])))
 
 
 def _with_carry(m: Machine, form: Form, op: str, d: s.Operand, a: n.Value, b: n.Value) -> None:
@@ -82,7 +82,7 @@ def multiply(m: Machine, form: Form) -> None:
     elif half == "hi" and type_ == s.TYPES["s32"] and form.take("sat"):
         m.write(d, m.call("llvm.sadd.sat", product, m.read(c[0], result)))
     else:
-        m.hold(d, _sum(m, Held(product.scalar), m.held(c[0], result)))
+        m.hold(d, _sum(m, Held(product.scalar), m.term(c[0], result, [a, b])))
 
 
 def divide(m: Machine, form: Form) -> None:

@@ -78,6 +78,8 @@ class Machine:
         self.context, self.b, self.memory = context, b, context.memory
         self.variable = variable
         self.registers: dict[s.Register, Held] = {}
+        self.address_bits: set[s.Register] = set()
+        """The registers that have held an integer that was computed from an address."""
 
     def call(self, op: str, *args: n.Value | str | bool, result: ir.Type | None = None) -> n.Value:
         """An operation of the library."""
@@ -169,6 +171,11 @@ class Machine:
                     raise InputError(f"{name} has {bits.width} bits, not {width}")
                 return Held(self.resize(bits, width))
         raise Unsupported("this kind of operand in PTX")
+
+    def term(self, operand: s.Operand, type_: s.Type, others: Iterable[s.Operand]) -> Held:
+        """A term of a sum. If the others come from addresses, they may lead out of its object and into another."""
+        held = self.held(operand, type_)
+        return held if self.address_bits.isdisjoint(others) else Held(self.integer(held))
 
     def narrow(self, held: Held, width: int) -> Held:
         """The low bits. 32 of them are enough for an address in shared, local or constant memory."""

@@ -142,7 +142,7 @@ class Parser:
                     raise InputError("an alignment is a power of two", found.loc)
                 found.points_align, found.align = (align, found.align) if found.points_to else (1, align)
             elif word == "ptr" and space == "param":
-                found.points_to = "generic"
+                found.points_to, found.points_align = "generic", 4  # The manual's default alignment
             elif word in s.SPACES and found.points_to:
                 found.points_to = word
             elif word in s.TYPES and not element:
