@@ -10,7 +10,7 @@ from smtsem.errors import InputError
 from smtsem.ir import flow
 from smtsem.ir import nodes as n
 from smtsem.ir.problem import Active, Input, Problem, Settings
-from smtsem.ir.types import I1, MAX_LANES, VOID, Int, Type, leaves
+from smtsem.ir.types import I1, I64, MAX_LANES, VOID, Int, Pointer, Type, leaves
 from smtsem.lowering.speclang import compile_time as t
 from smtsem.lowering.speclang import syntax as s
 from smtsem.lowering.speclang.compile_time import Thing
@@ -53,6 +53,10 @@ class Compilation:
             if param.type
         ]
         self._result = scope.type(transform.result) if transform.result else None
+        if any(_has_pointer(each.type) for each in self._inputs):
+            from smtsem.lowering.memory.pointers import Pointers
+
+            self.library.memory = Pointers(kernel=True)
 
     def problem(self) -> Problem:
         library, sides = self.library, (self._transform.source, self._transform.target)
@@ -65,6 +69,9 @@ class Compilation:
             if body.incomplete or body.result != result or use_types != body.builder.uses:
                 bodies[position] = self._compile(side, result, use_types)
         source, target = (library.finish(body.builder, result, kernel=True) for body in bodies)
+        shown = [type_ for body in bodies for type_ in body.builder.uses if type_]
+        if any(map(_has_pointer, [result, *shown])):
+            raise InputError("a transform cannot return or use a pointer", self._transform.loc)
         precondition = self._precondition()
         if library.lanes is None:
             _check_observed_masks(source, target)
@@ -72,7 +79,8 @@ class Compilation:
         problem = Problem(
             inputs, source, target, library.lanes, self._instance.active, precondition, library.assumptions
         )
-        return replace(problem, any_nan=bool(library.chip.sm))
+        problem = replace(problem, any_nan=bool(library.chip.sm))
+        return library.memory.finish(problem) if library.memory else problem
 
     def _begin(self, name: str) -> Body:
         body = Body(
@@ -80,14 +88,28 @@ class Compilation:
         )
         body.words = set(self._instance.words)
         for param, source in zip(self._transform.params, self._inputs, strict=True):
-            self.library.declare(body.param(source.name, source.type, param.loc), source)
+            if not (memory := self.library.memory) or not _has_pointer(source.type):
+                self.library.declare(body.param(source.name, source.type, param.loc), source)
+            elif isinstance(source.type, Pointer):
+                self.library.declare(address := body.param(source.name, I64, param.loc), source)
+                body.variables[source.name] = memory.argument(
+                    body.builder, source.name, address.scalar, source.type.space
+                )
+            else:
+                raise InputError("a pointer is an input by itself, and not part of a vector or tuple", param.loc)
         return body
 
     def _compile(self, side: s.Side, result: Type | None, use_types: Sequence[Type | None]) -> Body:
         body = self._begin(side.name)
         body.result, body.builder.use_types = result, use_types
+        body.is_target = side is self._transform.target
         body.compile(side.body, side.loc)
+        self._seal(body)
         return body
+
+    def _seal(self, body: Body) -> None:
+        if self.library.memory:
+            self.library.memory.seal(body.builder)
 
     def _precondition(self) -> n.Function | None:
         clauses = [clause for clause in self._transform.clauses if clause.keyword == "require"]
@@ -101,7 +123,15 @@ class Compilation:
                 if isinstance(instr, n.Freeze | n.Choose | n.Observe):
                     raise InputError("a precondition cannot make a choice or an observation", clause.loc)
         b.end(n.Return(()))
-        return self.library.finish(b, VOID)
+        self._seal(body)
+        function = self.library.finish(b, VOID)
+        if any(isinstance(instr, n.Load | n.Store) for instr in flow.walk(flow.instructions(function.body))):
+            raise InputError("a precondition cannot access memory", clauses[0].loc)
+        return function
+
+
+def _has_pointer(type_: Type) -> bool:
+    return any(isinstance(leaf, Pointer) for leaf in leaves(type_))
 
 
 def _use_types(bodies: Sequence[Body]) -> list[list[Type | None]]:

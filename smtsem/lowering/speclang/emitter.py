@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from smtsem.errors import InputError, Location, NeedsSize
 from smtsem.ir import flow
@@ -27,12 +28,23 @@ class Emitter(Builder):
     def __init__(self, name: str, loc: Location | None, lanes: int | None) -> None:
         super().__init__(name, loc)
         self.lanes = lanes
+        self.nesting = 0
+        """How many bodies of folds and choices are open."""
         self._sized: set[n.Var] = set()
         """The variables that would be constants if the wave size were known."""
         self.uses: list[Type | None] = []
         """The type of each argument of `use` so far, or None for a literal."""
         self.use_types: Sequence[Type | None] = ()
         """What to take those literals for."""
+
+    @contextmanager
+    def nested(self) -> Iterator[list[n.Instr]]:
+        self.nesting += 1
+        try:
+            with super().nested() as body:
+                yield body
+        finally:
+            self.nesting -= 1
 
     def observed(self, thing: Thing) -> n.Value:
         position = len(self.uses)

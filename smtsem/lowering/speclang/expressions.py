@@ -11,7 +11,7 @@ from smtsem.errors import InputError, Location, SmtsemError, Unsupported, did_yo
 from smtsem.ir import nodes as n
 from smtsem.ir import values
 from smtsem.ir.builder import variables
-from smtsem.ir.types import BF16, F16, F32, F64, I1, I32, Int, Type, Vector
+from smtsem.ir.types import BF16, F16, F32, F64, I1, I32, Int, Pointer, Type, Vector, leaves
 from smtsem.lowering.speclang import builtins, folds, operators
 from smtsem.lowering.speclang import compile_time as t
 from smtsem.lowering.speclang import syntax as s
@@ -33,6 +33,8 @@ _FIXED: dict[str, Thing] = {
     **{str(format_): format_ for format_ in (F16, BF16, F32, F64)},
 }
 _OTHER_NAMES = ("lane", "lanes", "mask", "chip", "chip.gfx", "chip.model", "chip.sm", "i1", "i8", "i16", "i32", "i64")
+_ON_CONTEXT = ("load", "store", "gep", "atomicrmw", "assert")
+"""The built-in functions that need more than a builder."""
 _NOT_EAGER = ("&&", "||", "[]", "<x>", "tuple", "vector", "matches")
 _FIELD = re.compile(r"\{\{|\}\}|\{([\w.]+)(:x)?\}")
 
@@ -77,6 +79,7 @@ class Scope:
         self.variables: dict[str, Thing | Missing] = dict(given)
         self.words: set[str] = set()
         """The words of the enumerations and sweeps in scope."""
+        self.is_target = False
 
     @contextmanager
     def binding(self, name: str, thing: Thing) -> Iterator[None]:
@@ -103,6 +106,8 @@ class Scope:
     def type(self, expr: s.Expr) -> Type:
         if isinstance(expr, s.Name) and expr.name == "mask":  # even where a variable has that name
             return self.builder.mask
+        if isinstance(expr, s.Name) and expr.name == "ptr" and not isinstance(self.lookup("ptr"), Type):
+            return Pointer(1)
         with located(expr.loc):
             return t.as_type(self.evaluate(expr))
 
@@ -192,7 +197,7 @@ class Scope:
         return found
 
     def _similar_op(self, name: str) -> str:
-        return self.library.namespace.suggest(name, self.module, [*builtins.names(), *folds.FORMS])
+        return self.library.namespace.suggest(name, self.module, [*builtins.names(), *folds.FORMS, *_ON_CONTEXT])
 
     def _apply(self, expr: s.Apply) -> Thing:
         b, operator, operands = self.builder, expr.operator, expr.operands
@@ -291,6 +296,8 @@ class Scope:
             return self.library.apply(self.builder, found, args, types, from_library=self.module.library)
         if name in folds.FORMS and not found:
             return folds.fold(self, call)
+        if name in _ON_CONTEXT and not (found or callee or call.types or call.named):
+            return self._in_context(name, [self.evaluate(arg) for arg in call.args], call.loc)
         if not (isinstance(found.definition, s.Shared) if found else builtins.find(name)):
             if found or (callee is not None and not isinstance(callee, Word)):
                 raise InputError(f"'{name}' is not an op", None, f"to read another lane, write {name}[i]")
@@ -300,6 +307,19 @@ class Scope:
         things = [self.evaluate(arg) for arg in call.args]
         self.builder.loc = call.loc
         return self._shared(found, things) if found else builtins.call(self.builder, name, things)
+
+    def _in_context(self, name: str, args: list[Thing], loc: Location) -> Thing:
+        b = self.builder
+        b.loc = loc
+        if name != "assert":
+            from smtsem.lowering.speclang import memory
+
+            return memory.call(b, self.library.memory, name, args)
+        # UB in the source would excuse the target, and an op may be called from either side.
+        if not self.is_target or len(args) != 1:
+            raise InputError("'assert' takes one condition, and stands in the target itself", None, "or use 'assume'")
+        b.assume(t.typed(args[0], I1).scalar, "an assertion fails")
+        return Items(())
 
     def _argument(self, arg: s.Expr, param: tuple[s.Param, ...]) -> Argument:
         words = param[0].words if param else ()
@@ -321,6 +341,8 @@ class Scope:
         loc = b.loc
         types = [home.type(param.type) if param.type else I32 for param in shared.params]
         result = b.fresh(t.sized(home.type(shared.result)))
+        if any(isinstance(leaf, Pointer) for type_ in (*types, result.type) for leaf in leaves(type_)):
+            raise InputError("a shared unknown neither takes nor gives a pointer")
         b.loc = loc
         operands = tuple(part for arg, type_ in zip(args, types, strict=True) for part in t.typed(arg, type_).parts)
         name = self.library.unknown_name(found)

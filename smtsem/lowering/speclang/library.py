@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from smtsem.errors import InputError, Location, NeedsSize, SmtsemError, Unsupported, did_you_mean
 from smtsem.ir import flow
@@ -23,6 +24,9 @@ from smtsem.lowering.speclang.limits import MAX_DEPTH, MAX_STATEMENTS, bounded_s
 from smtsem.lowering.speclang.modules import Found, Module, Namespace
 from smtsem.lowering.speclang.statements import Body
 from smtsem.lowering.whole_wave import WholeWave
+
+if TYPE_CHECKING:
+    from smtsem.lowering.memory.pointers import Pointers
 
 POISON_TESTS = ("uniform", "agreed", "llvm.amdgpu.uniform")
 """The ops of the library that are not monotone."""
@@ -44,6 +48,8 @@ class Library:
         self.is_chip_chosen = bool(settings.chip)
         self.workgroup: n.Workgroup | None = None
         """That of the launch, which `finish` gives to each function."""
+        self.memory: Pointers | None = None
+        """Set for a transform that has a pointer among its inputs. Its ops may then access memory."""
         self.namespace = Namespace(settings.libraries)
         self.specialised: dict[n.Function, Found] = {}
         """Each function that has been compiled, and its op."""
@@ -240,6 +246,8 @@ class Library:
             self.rely_on(Variant(op.name, self.variant(op)))
         with self._entering(key, f"'{op.name}' calls itself without end"):
             body.compile(op.body, op.loc)
+        if self.memory and not module.library:
+            self.memory.seal(body.builder)
         function = self._functions[key] = self.finish(body.builder, body.result)
         # The checker takes a library function to be monotone, which nobody has shown once a user's op is inside it.
         callees = (instr.function for instr in flow.walk(flow.instructions(function.body)) if isinstance(instr, n.Call))
