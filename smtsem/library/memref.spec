@@ -26,3 +26,12 @@ op memref.dynamic_strides() -> i1 {
   disputed dynamic_strides_are_signed: unsigned | signed
   return dynamic_strides_are_signed
 }
+
+# Whether a subview may be used, which it may if it lies `inside` its source. The documentation makes any other undefined
+# behaviour (reading `ub`), but the op is Pure, and passes hoist it (`poison`).
+# Follows: MemRefOps.td.
+op memref.subview_bounds(inside: i1) -> i1 {
+  disputed subview_outside_is_ub: poison | ub
+  assume subview_outside_is_ub ? inside : true, "memref.subview is out of bounds, or has a negative size"
+  return inside
+}

@@ -35,6 +35,8 @@ class AttributeParser(Scanner):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.aliases: dict[str, Alias] = {}
+        self.resources: dict[str, str] = {}
+        """A digest of each blob in the file's `{-# ... #-}` sections, by its name."""
         self._uses = 0
 
     def alias(self) -> None:
@@ -239,6 +241,8 @@ class AttributeParser(Scanner):
             numbers = tuple(token for token in tokens if token not in ("[", "]", ","))
             return Literal(numbers, self._type_suffix(), dense=True)
         self._type_suffix()
+        if word == "dense_resource":
+            tokens = [self.resources.get(name.strip('"'), name) for name in tokens]
         return Tagged(word, tuple(tokens))
 
     def _type_suffix(self) -> t.Type | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from smtsem.errors import InputError, Location, Source, did_you_mean
@@ -19,11 +20,16 @@ _SPLIT = re.compile(r"^[ \t]*// -----[^\n]*", re.MULTILINE)
 _SHORT = {"module": "builtin.module", "unrealized_conversion_cast": "builtin.unrealized_conversion_cast"}
 _SHORT |= {name: f"func.{name}" for name in ("return", "call", "call_indirect", "constant")}
 _STATEMENT = re.compile(r"""%[^=\n(){}\[\]]*=\s*["a-z]|[a-z]\w*\.\w|"[\w.]+"\(|(?:return|call|module)\b|\^|[#!]\w+ =""")
+_METADATA = re.compile(r'\{-#((?:"(?:[^"\\\n]|\\.)*"|[^"])*?)#-\}')
+_BLOB = re.compile(r'(?<![\w$.])([\w$.]+|"[^"\n]*")\s*:\s*"(0x[^"]*)"')
 _MAX_RESULTS = 4096
 
 
 class Part(NamedTuple):
-    """What stands between two `// -----` lines, as one module, and the text of its aliases."""
+    """What stands between two `// -----` lines, as one module, and the text of its aliases.
+
+    The word `dense_resource` counts as an alias of all the resources.
+    """
 
     module: Operation
     aliases: dict[str, str]
@@ -40,15 +46,23 @@ def parse(source: Source) -> list[Part]:
 class Parser(AttributeParser):
     def part(self, start: int, end: int) -> Part:
         self.aliases = {}
+        sections = _METADATA.findall(self.source.text, start, end)
+        blobs = (blob for section in sections for blob in _BLOB.findall(section))
+        self.resources = {name.strip('"'): sha256(data.encode()).hexdigest() for name, data in blobs}
         self.seek(start, end)
         body = Block("", [], self.loc)
-        while self.token and self.token != "{-#":  # what follows is resources, which nothing modelled refers to
-            if self.token[0] in "#!":
+        while self.token:
+            if self.token == "{-#":
+                if not (section := self.looking_at(_METADATA)):
+                    raise InputError("this '{-#' is never closed", self.loc)
+                self.seek(section.end())
+            elif self.token[0] in "#!":
                 self.alias()
             else:
                 body.operations.append(self.operation())
         module = Operation("builtin.module", body.loc, regions=[[body]])
-        return Part(module, {name: alias.text for name, alias in self.aliases.items()})
+        texts = {name: alias.text for name, alias in self.aliases.items()}
+        return Part(module, texts | {"dense_resource": str(sorted(self.resources.items()))})
 
     def operation(self) -> Operation:
         start = self.start
@@ -157,7 +171,7 @@ class Parser(AttributeParser):
 
     def at_statement(self) -> bool:
         """Whether the operation is over, as far as the layout of the text shows."""
-        return self.token in ("", "}", "loc") or (self.starts_line and bool(self.looking_at(_STATEMENT)))
+        return self.token in ("", "}", "loc", "{-#") or (self.starts_line and bool(self.looking_at(_STATEMENT)))
 
     def region(self, arguments: Sequence[Name] = ()) -> list[Block]:
         """`arguments` are those of the entry block, where the custom form has already named them."""

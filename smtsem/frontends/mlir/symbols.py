@@ -16,7 +16,7 @@ from smtsem.records import dataclass
 _MODULES = ("builtin.module", "gpu.module", "spirv.module")
 FUNCTIONS = ("func.func", "gpu.func", "llvm.func", "spirv.func")
 _LOCAL = ("private", "internal")
-_REFERENCE = re.compile(r'[#!][\w$.]+|@(?:[\w$.]+|"[^"\n]*")')
+_REFERENCE = re.compile(r'[#!][\w$.]+|@(?:[\w$.]+|"[^"\n]*")|dense_resource')
 
 
 @dataclass(slots=True, eq=False)

@@ -9,7 +9,7 @@ from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder, variables
 from smtsem.ir.types import Pointer
 from smtsem.lowering.memory import accesses, escapes, objects, obligations, origins, pending
-from smtsem.lowering.memory.bits import all_of, decline, negate, shared, unless_poison, word
+from smtsem.lowering.memory.bits import all_of, decline, negate, unless_poison, word
 from smtsem.lowering.memory.mem2reg import Alloca, promote
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Pending, Transfer
@@ -40,7 +40,7 @@ class Sealer:
         if allocas:
             promote(b, blocks, allocas, aliases)
         pending.drop_trivial_phis(blocks, aliases)
-        self._generations = Generations(b)
+        self._generations = Generations(b, aliases)
         common = pending.CommonSubexpressions(blocks, aliases)
         for block in blocks:
             common.enter(block)
@@ -49,12 +49,14 @@ class Sealer:
             for instr in pending.rewriting(b, block):
                 start = len(b.instrs)
                 self._lower(b, aliases.apply(instr), aliases)
+                self._generations.passes(instr)
                 if isinstance(instr, Pending | Transfer):
                     b.instrs[start:] = filter(common.is_new, b.instrs[start:])
         for block in blocks:
             aliases.apply(block.end)
         self._effects.enforce(b, blocks, limits)
         pending.drop_dead_code(blocks)
+        self._generations.decline_carried(blocks)
         self._has_allocas |= bool(allocas)
         self.has_reloads |= self._generations.has_reloads
 
@@ -89,12 +91,9 @@ class Sealer:
                 aliases.update(zip(variables(instr.value), self._load(b, instr), strict=True))
             case n.Observe():
                 self._stored.clear()
-                if instr.writes:
-                    self._generations.write(None)
                 self._observe(b, instr)
             case n.Call() if not instr.function.library:
                 self._stored.clear()
-                self._generations.write(None)
                 self._call(b, instr)
             case n.Touch():
                 instr.origin = origins.regions(b, instr.origin)
@@ -111,7 +110,6 @@ class Sealer:
 
     def _store(self, b: Builder, store: Transfer) -> None:
         value, bits, is_public = store.value, store.value.scalar, False
-        self._generations.write(store)
         if self._stored or isinstance(value.type, Pointer):
             self._stored.append(store)
         if isinstance(value.type, Pointer):
@@ -142,8 +140,7 @@ class Sealer:
         ):
             regions = origins.GLOBAL
         flat = self._spaces.from_bits(b, bits, space)
-        held = shared(b, "object of the pointer that is held at", 1, load.pointer.flat, self._generations.of(load))
-        base = objects.unknown_base(b, flat, held)
+        base = self._generations.base(load, flat)
         provenance: Sequence[n.Operand] = base, word(regions | origins.ESCAPED)
         if stored := self._forwarded(b, load):
             same = unless_poison(b, flat, unless_poison(b, stored.flat, b.op("eq", 1, flat, stored.flat)))

@@ -12,7 +12,7 @@ from smtsem.frontends.mlir.dialects.memref import Metadata, metadata, static_str
 from smtsem.frontends.mlir.site import Site
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.ir.nodes import Const, Decline, Value
+from smtsem.ir.nodes import TRUE, Const, Decline, Value
 
 memref = Dialect()
 
@@ -56,16 +56,16 @@ def _times(op: Site, x: Value, y: Value) -> Value:
     return y if x == one else x if y == one else values.integer(op.b, "mul", x, y)
 
 
-def _require_inside(op: Site, offset: Value, size: Value, step: Value, extent: Value) -> None:
-    """The first and the last element of a slice lie inside the source. An empty slice has none."""
+def _is_inside(op: Site, offset: Value, size: Value, step: Value, extent: Value) -> Value:
+    """Whether the first and the last element of a slice lie inside the source. An empty slice has none."""
     b, wide = op.b, ir.Int(2 * op.side.index.width + 1)
     first, count, step, extent = (values.resize(b, "sext", x, wide) for x in (offset, size, step, extent))
     distance = values.integer(b, "mul", values.integer(b, "sub", count, values.constant(wide, 1)), step)
     ends = (values.icmp(b, "ult", end, extent) for end in (first, values.integer(b, "add", first, distance)))
     inside = values.integer(b, "and", *ends)
     is_empty = values.icmp(b, "eq", size, op.index(0))
-    b.assume(values.icmp(b, "sge", size, op.index(0)).scalar, "memref.subview has a negative size")
-    b.assume(values.select(b, is_empty, is_empty, inside).scalar, "memref.subview is out of bounds")
+    is_size = values.icmp(b, "sge", size, op.index(0))
+    return values.integer(b, "and", is_size, values.select(b, is_empty, is_empty, inside))
 
 
 def _kept_axes(op: Site, sizes: Sequence[Value], strides: Sequence[Value]) -> list[int]:
@@ -85,13 +85,21 @@ def _subview(op: Site) -> Value:
     source, (offsets, sizes, steps) = _source(op), _lists(op)
     if not len(offsets) == len(sizes) == len(steps) == len(source.sizes):
         raise op.invalid(f"needs {len(source.sizes)} offsets, sizes and strides")
-    for axis in zip(offsets, sizes, steps, source.sizes, strict=True):
-        _require_inside(op, *axis)
+    axes = map(partial(_is_inside, op), offsets, sizes, steps, source.sizes)
+    inside = reduce(partial(values.integer, op.b, "and"), axes, values.constant(ir.I1, 1))
     shifts = map(partial(_times, op), offsets, source.strides)
     offset = reduce(partial(values.integer, op.b, "add"), shifts, source.offset)
     strides = list(map(partial(_times, op), source.strides, steps))
     kept = _kept_axes(op, sizes, strides)
-    return _view(op, offset, [sizes[axis] for axis in kept], [strides[axis] for axis in kept])
+    view = _view(op, offset, [sizes[axis] for axis in kept], [strides[axis] for axis in kept])
+    if inside.scalar == TRUE:
+        return view
+    usable = op.call("memref.subview_bounds", inside).scalar
+    pointers = [
+        Value(type_, (op.b.op("select", 64, usable, address, Const(64, None)), *provenance))
+        for type_, (address, *provenance) in view.members[:2]
+    ]
+    return values.aggregate(view.type, [*pointers, *view.members[2:]])
 
 
 @memref.op(

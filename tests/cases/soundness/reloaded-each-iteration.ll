@@ -1,0 +1,37 @@
+target triple = "amdgcn-amd-amdhsa"
+
+declare i1 @grow(ptr)
+
+define ptr @src(ptr %a) {
+entry:
+  br label %loop
+loop:
+  %last = phi ptr [ null, %entry ], [ %now, %loop ]
+  %now = load ptr, ptr %a
+  %more = call i1 @grow(ptr %a)
+  br i1 %more, label %loop, label %exit
+exit:
+  %same = icmp eq ptr %last, %now
+  br i1 %same, label %then, label %else
+then:
+  ret ptr %now
+else:
+  ret ptr null
+}
+
+define ptr @tgt(ptr %a) {
+entry:
+  br label %loop
+loop:
+  %last = phi ptr [ null, %entry ], [ %now, %loop ]
+  %now = load ptr, ptr %a
+  %more = call i1 @grow(ptr %a)
+  br i1 %more, label %loop, label %exit
+exit:
+  %same = icmp eq ptr %last, %now
+  br i1 %same, label %then, label %else
+then:
+  ret ptr %last
+else:
+  ret ptr null
+}
