@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from smtsem.kernel.terms.halves import whole
 from smtsem.kernel.terms.term import Term, ones, operands_of
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ def concat(g: Graph, _: str, args: tuple[Term, ...], width: int, __: Any) -> Ter
             return g.zext(low.args[0], width)
         if low.op == "add" and low.max < ones(low.width) and (flags := counted_flags(low)):
             return g.op("add", *[g.zext(flag, width) for flag in flags])
-    return g.node("concat", tuple(parts), width)
+    return (len(parts) == 2 and whole(g, *parts)) or g.node("concat", tuple(parts), width)
 
 
 def halves(g: Graph, total: Term) -> Term | None:

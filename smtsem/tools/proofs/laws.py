@@ -170,6 +170,11 @@ LAWS: dict[str, list[Law]] = {
     "normal form of concat": [
         *_SLICES,
         Law("concat-associates", "(= (concat (concat a y) x) (concat a (concat y x)))"),
+        Law("halves-of-a-choice", "(= (concat (ite c (high a) (high b)) (ite c (low a) (low b))) (ite c a b))"),
+        Law(
+            "a-carry-splits-a-sum",
+            "(= (bvadd (zext x) (ite (bvult x (low a)) power zero)) (bvadd (zext (low a)) (zext (bvsub x (low a)))))",
+        ),
         Law("extension-of-a-small-value", "(=> (bvult a power) (= (zext (low a)) a))"),
         Law(
             "extension-of-a-count",
