@@ -113,8 +113,15 @@ RESTRICTIONS = (
     _words("noduplicate strictfp noimplicitfloat noredzone nobuiltin align alignstack")
     | _FIXED_MODES
     | _strings("stackrealign no-builtins")
+    | _strings(
+        "nvvm.cluster_dim amdgpu-cluster-dims amdgpu-lds-size amdgpu-gds-size amdgpu-implicitarg-num-bytes "
+        "amdgpu-git-ptr-high InitialPSInputAddr enqueued-block kernel"
+    )
 )
-"""These forbid the compiler something, so dropping one is a promise. So is dropping "no-builtin-*"."""
+"""These forbid the compiler something, or ask something of the launch, so dropping one is a promise.
+
+So is dropping "no-builtin-*".
+"""
 
 OF_THE_LAUNCH = _strings(
     "target-cpu target-features amdgpu-flat-work-group-size amdgpu-max-num-workgroups uniform-work-group-size "

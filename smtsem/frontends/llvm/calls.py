@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from smtsem.errors import InputError, Unsupported
-from smtsem.frontends.llvm import attributes, floats, intrinsics, reflection
+from smtsem.frontends.llvm import attributes, floats, inexact, intrinsics, reflection
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame, Side, lower_type
 from smtsem.ir import nodes as n
@@ -13,7 +13,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering import intrinsic_names, pure
 from smtsem.lowering.calls import assembly
-from smtsem.lowering.calls.callees import Context, public_accesses
+from smtsem.lowering.calls.callees import Context
 from smtsem.lowering.intrinsics import REFLECTION
 from smtsem.lowering.intrinsics import function as builtin_function
 
@@ -42,7 +42,7 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
             result = scope.invoke(
                 args, type_, lambda within: lower_callee(f.side, f.module.functions[call.name], within), is_first_block
             )
-            result = _from_another_copy(f, instr, result)
+            result = inexact.amend(f, args, result)
         elif instr.call.assembly:
             return scope.result(
                 _inline_ptx(f, instr.call.assembly, args, type_), args, attributes.of_metadata(f, instr)
@@ -57,39 +57,6 @@ def lower(f: Frame, instr: s.Instruction, lower_callee: Callable[[Side, s.Functi
     if result.type != type_:
         raise InputError(f"{call.name} returns {result.type} here, not {s.spell(instr.type)}")
     return scope.result(floats.restrict(f, result, instr.flags), args, attributes.of_metadata(f, instr))
-
-
-def _from_another_copy(f: Frame, instr: s.Instruction, result: n.Value) -> n.Value:
-    """The linker may choose a less optimised copy of an inexact function, whose result and effects are both others.
-
-    So a target that keeps the calls may not take their result from this body. Where it uses the result less than the
-    source does, both sides must agree for any result.
-    """
-    callee = f.scope.call.definition
-    if not callee or callee.is_exact or any("returned" in stated for stated in callee.interface.params):
-        return result
-    before, after = (
-        [
-            len(side.bodies[caller].users[each.name])
-            for caller, each in side.instructions()
-            if each.callee == callee.name
-        ]
-        for side in (f.pair.source, f.pair.target)
-    )
-    if len(before) != len(after) or sum(after) >= sum(before):
-        return result
-    if not any(step.observation or "write" in public_accesses(step) for step in callee.all_steps()):
-        return result
-    b, why = f.b, f"the linker may replace {callee.name}, so its result does not follow from its body"
-    if any(isinstance(leaf, ir.Pointer) for leaf in ir.leaves(result.type)):
-        f.scope.unchecked(why)
-        return result
-    parts = []
-    for index, part in enumerate(result.parts):
-        b.emit(n.Shared(change := n.Var(part.width), f"another copy of {callee.name}, {result.type}, part {index}"))
-        f.doubt(why, b.op("ne", 1, change, n.Const(part.width, 0)))
-        parts.append(b.op("xor", part.width, part, change))
-    return f.scope.guards.apply(n.Value(result.type, tuple(parts)), callee.interface.result, "the returned value")
 
 
 def _inline_ptx(f: Frame, statement: assembly.Assembly, args: list[n.Value], result: ir.Type) -> n.Value:

@@ -5,7 +5,8 @@ The layouts are those of AMDGPUUsage, "Code Object V5 Metadata", and of HSA's ke
 
 from __future__ import annotations
 
-from smtsem.frontends.llvm import implicit_arguments, target
+from smtsem.errors import Unsupported
+from smtsem.frontends.llvm import implicit_arguments, kernel_arguments, target
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame
 from smtsem.frontends.llvm.roots import constant_offset
@@ -17,8 +18,16 @@ from smtsem.lowering import intrinsic_names
 _CONSTANT_SPACE = 4
 _MAX_DEPTH = 5
 IMPLICIT, PACKET = "amdgcn.implicitarg.ptr", "amdgcn.dispatch.ptr"
-SEGMENTS = {IMPLICIT: (256, 8), PACKET: (64, 4)}
-"""The size and alignment of each."""
+SEGMENTS = (IMPLICIT, PACKET)
+
+
+def _extent(f: Frame, name: str) -> tuple[int, int]:
+    """A segment's size and alignment."""
+    if name == PACKET:
+        return 64, 4
+    if not (size := kernel_arguments.implicit_bytes(f)):
+        raise Unsupported(f"llvm.{name} in a function that has no implicit arguments")
+    return size + -size % 4, 8
 
 
 def _label(f: Frame, name: str) -> str:
@@ -28,7 +37,7 @@ def _label(f: Frame, name: str) -> str:
 
 
 def pointer(f: Frame, name: str) -> n.Value:
-    return f.memory.variable(f.b, _label(f, name), _CONSTANT_SPACE, *SEGMENTS[name], constant=True)
+    return f.memory.variable(f.b, _label(f, name), _CONSTANT_SPACE, *_extent(f, name), constant=True)
 
 
 def load(f: Frame, instr: s.Instruction, align: int) -> n.Value | None:
@@ -72,7 +81,7 @@ def _read(f: Frame, instr: s.Instruction, name: str, offset: int, align: int) ->
     if not isinstance(s.element(instr.type), ir.Int):
         return None
     assert isinstance(instr.type, ir.Int | ir.Vector)
-    (limit, most), size = SEGMENTS[name], f.layout.store_size(instr.type)
+    (limit, most), size = _extent(f, name), f.layout.store_size(instr.type)
     whole = ir.leaves(instr.type)[0].width % 16 == 0
     if not whole or offset % max(align, 2) or align > most or not 0 <= offset <= limit - size:
         return None

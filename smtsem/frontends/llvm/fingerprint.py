@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 
+from smtsem.errors import Unsupported
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.lexer import canonical, is_digits
 from smtsem.frontends.llvm.module import Module
@@ -49,9 +50,12 @@ def has_same_contents(before: Module, after: Module, name: str) -> bool:
     while work:
         variable = before.globals[work.pop()]
         old = variable.initializer
+        other = after.globals.get(variable.name)
+        if variable.name != name and not (other and _is_as_usable(before, variable, after, other)):
+            return False
         if old is None or old.kind in ("undef", "poison"):
             continue
-        new = after.globals[variable.name].initializer if variable.name in after.globals else None
+        new = other.initializer if other else None
         pointed_to: set[str] = set()
         if new is None or _shape(old, pointed_to) != _shape(new, set()):
             return False
@@ -68,16 +72,25 @@ def has_same_header(before: Module, after: Module, name: str) -> bool:
     old, new = before.globals[name], after.globals.get(name)
     if old.kind in ("alias", "ifunc"):
         return new is not None and _without_hints(before, name) == _without_hints(after, name)
-    if old.initializer is None or old.initializer.kind in ("undef", "poison"):
-        return True
     return (
         new is not None
-        and new.kind in ("global", old.kind)
-        and (old.space, old.linkage, old.placement, before.layout.size(old.type))
-        == (new.space, new.linkage, new.placement, after.layout.size(new.type))
+        and _is_as_usable(before, old, after, new)
+        and (old.linkage, old.placement) == (new.linkage, new.placement)
         and new.qualifiers - {"local_unnamed_addr"} == old.qualifiers - {"local_unnamed_addr"}
-        and (new.align or after.layout.align(new.type)) >= (old.align or before.layout.align(old.type))
     )
+
+
+def _is_as_usable(before: Module, old: s.Global, after: Module, new: s.Global) -> bool:
+    """Whether each access through a pointer to the variable stays valid."""
+    if new.kind not in ("global", old.kind) or old.space != new.space:
+        return False
+    if (old.type, old.align, before.layout.text) == (new.type, new.align, after.layout.text):
+        return True
+    try:
+        is_as_aligned = (new.align or after.layout.align(new.type)) >= (old.align or before.layout.align(old.type))
+        return is_as_aligned and before.layout.size(old.type) == after.layout.size(new.type)
+    except Unsupported:
+        return False
 
 
 def _without_hints(module: Module, name: str) -> list[str]:
@@ -92,7 +105,8 @@ def _shape(constant: s.Operand, names: set[str]) -> object:
         members = [_shape(member, names) for member in constant.members]
         return (constant.type, members) if any(members) else 0
     if instr := constant.expression:
-        return instr.opcode, instr.type, instr.subject, [_shape(operand, names) for operand in instr.operands]
+        operands = [_shape(operand, names) for operand in instr.operands]
+        return instr.opcode, instr.flags, instr.type, instr.subject, operands
     names.add(constant.name)
     return constant.kind, constant.name
 

@@ -26,6 +26,12 @@ _DENORMAL_MODES = {
     "positivezero": "positive-zero",
 }
 _CONVENTION = re.compile(r"\w*cc|cc\d+|(amdgpu|ptx|spir)_\w+|aarch64_\w+_pcs|intel_ocl_bicc")
+_NUMBERED_CONVENTIONS = {
+    **{"cc0": "ccc", "cc8": "fastcc", "cc9": "coldcc", "cc71": "ptx_kernel", "cc72": "ptx_device", "cc75": "spir_func"},
+    **{"cc76": "spir_kernel", "cc87": "amdgpu_vs", "cc88": "amdgpu_gs", "cc89": "amdgpu_ps", "cc90": "amdgpu_cs"},
+    **{"cc91": "amdgpu_kernel", "cc93": "amdgpu_hs", "cc95": "amdgpu_ls", "cc96": "amdgpu_es", "cc100": "amdgpu_gfx"},
+}
+"""From CallingConv.h."""
 _MAX_WIDTH = 1 << 23
 
 
@@ -172,8 +178,8 @@ class Grammar(Cursor):
             return s.Operand("expression", expression.type, at, expression=expression)
         if token in _OTHER_CONSTANTS:
             self.take()
-            self.skip_group() if self.token == "(" else self.take()
-            return s.Operand("other", type_, at, token)
+            subject = f"({self.skip_group()})" if self.token == "(" else f" {self.take()}"
+            return s.Operand("other", type_, at, token + subject)
         if isinstance(type_, s.Opaque) and (token == "none" or literals.is_literal(token)):
             return s.Operand("other", type_, at, f"the constant {self.take()}")
         bits = literals.bits(token, type_) if isinstance(type_, Int | Float) else None
@@ -239,20 +245,21 @@ class Grammar(Cursor):
         return frozenset(found)
 
     def convention(self) -> str:
-        if self.accept("cc"):
-            return f"cc{self.natural()}"
         if not _CONVENTION.fullmatch(self.token):
             return "ccc"
-        return self.take() + (self.skip_group() if self.token == "(" else "")
+        name = f"cc{self.natural()}" if self.accept("cc") else self.take()
+        return _NUMBERED_CONVENTIONS.get(name, name) + (self.skip_group() if self.token == "(" else "")
 
     def attributes(self) -> s.Attributes:
+        """As in LLParser.cpp, a group overrides what is spelled out, wherever that stands."""
         found: s.Attributes = {}
+        grouped: s.Attributes = {}
         while True:
             name, at = self.token, self.at
             if name[:1] == "#" and name[1:].isdigit():
-                found |= self.names.group(self.take(), at)
+                grouped |= self.names.group(self.take(), at)
             elif name[:1] == '"' and name[-1] == '"' and len(name) > 1:
-                self.take()
+                name = f'"{self.string()}"'
                 found[name] = s.Attribute(at, self.string() if self.accept("=") else "")
             elif self.accept("denormal_fpenv"):
                 if (modes := _denormal_modes(text := self.skip_group(), at)) is None:
@@ -261,16 +268,16 @@ class Grammar(Cursor):
             elif name in attributes.KEYWORDS:
                 found[name] = self._attribute()
             else:
-                return found
+                return found | grouped
 
     def _attribute(self) -> s.Attribute:
         at, name = self.at, self.take()
         if name in ("align", "alignstack") and self.token != "(":
             self.accept("=")
             return s.Attribute(at, self.token, (self.alignment(),))
-        if name in ("align", "dereferenceable", "dereferenceable_or_null"):
+        if name in ("align", "alignstack", "dereferenceable", "dereferenceable_or_null"):
             self.expect("(")
-            attribute = s.Attribute(at, self.token, (self.alignment() if name == "align" else self.natural(),))
+            attribute = s.Attribute(at, self.token, (self.alignment() if "align" in name else self.natural(),))
         elif name in attributes.WITH_TYPE:
             self.expect("(")
             attribute = s.Attribute(at, type=self.type())

@@ -46,18 +46,16 @@ def _slots(f: Frame) -> tuple[list[_Slot], int]:
         )
         end = start + f.layout.size(type_)
     end += header
-    if implicit := _implicit_bytes(f, system):
+    if '"amdgpu-no-implicitarg-ptr"' not in f.function.interface.function and (implicit := implicit_bytes(f)):
         end += -end % (8 if "amdhsa" in system else 4) + implicit
     return slots, end + -end % 4
 
 
-def _implicit_bytes(f: Frame, system: set[str]) -> int:
-    stated = f.function.interface.function
-    if '"amdgpu-no-implicitarg-ptr"' in stated:
-        return 0
-    if "mesa3d" in system:
+def implicit_bytes(f: Frame) -> int:
+    """As AMDGPUSubtarget::getImplicitArgNumBytes, of the outermost function."""
+    if "mesa3d" in f.module.triple.split("-"):
         return 16
-    given = stated.get('"amdgpu-implicitarg-num-bytes"')
+    given = f.program.entry.interface.function.get('"amdgpu-implicitarg-num-bytes"')
     return int(given.text) if given and given.text.isdecimal() else 256 if target.has_hidden_sizes(f.module) else 56
 
 

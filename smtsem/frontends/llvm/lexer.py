@@ -151,7 +151,7 @@ class Cursor:
     def string(self) -> str:
         if len(self.token) < 2 or self.token[0] != '"' or self.token[-1] != '"':
             raise self.unexpected("a string")
-        return unescape(self.take()).decode(errors="replace")
+        return unescape(self.take()).decode(errors="backslashreplace")
 
     def listed(self, closing: str) -> Iterator[None]:
         """Yields before each item of a comma-separated list, then takes the closing bracket."""

@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from smtsem.errors import Source, Unsupported, did_you_mean
+from smtsem.frontends.llvm import annotations as nvvm_annotations
 from smtsem.frontends.llvm import attributes
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.body import Body
@@ -57,12 +58,31 @@ class Module:
         self._nodes: dict[str, s.Node] = {}
         self._stand_ins: dict[str, s.Node] = {}
         self._bodies: dict[str, Body] = {}
+        self._comdats: dict[str, str] = {}
+        """How the linker chooses among the copies of each."""
         entities = list(self._entities())
         for name, span in entities:
             if name[:1] in ("%", "#", "!"):
                 self._register(name, span)
         for name, span in entities:
             self._parse(name, span)
+        self._complete({**self.functions, **self.globals})
+
+    def _complete(self, symbols: Mapping[str, s.Function | s.Global]) -> None:
+        """Gives each symbol what other entities say of it."""
+        for name, symbol in symbols.items():
+            if "comdat" in symbol.placement:
+                kind = self._comdats.get(canonical(symbol.placement["comdat"] or f"${name[1:]}"), "any")
+                symbol.placement["comdat"] += f" {kind}" * (kind != "any")
+        for items in self.entries("!nvvm.annotations"):
+            if items and isinstance(items[0], s.Operand) and items[0].name in symbols:
+                for key, value in zip(items[1::2], items[2::2], strict=False):
+                    nvvm_annotations.apply(symbols[items[0].name], str(key), value)
+
+    def entries(self, name: str) -> list[list[s.Metadata]]:
+        """The nodes of a named metadata list."""
+        nodes = self.node(name, 0).items if name in self.spans else []
+        return [node.items for node in nodes if isinstance(node, s.Node)]
 
     def _entities(self) -> Iterator[tuple[str, Span]]:
         """Cuts the text where an entity starts, so that each can be parsed alone and in any order."""
@@ -108,7 +128,10 @@ class Module:
             parser.take()
             parser.expect("asm")
             self.assembly.append(parser.string())
-        elif name:  # comdats, summaries and use-list orders mean nothing to a function
+        elif name[:1] == "$":
+            parser.take(), parser.take(), parser.expect("comdat")
+            self._comdats[name] = parser.take()
+        elif name:  # summaries and use-list orders mean nothing to a function
             while parser.token and parser.token != "{" and not parser.token.startswith("def"):
                 parser.take()
             if parser.token == "{":
@@ -134,7 +157,8 @@ class Module:
         metadata: dict[str, s.Node] = {}
         while parser.token[:1] == "!":
             parser.attachment(metadata)
-        linkage, qualifiers = _qualifiers(parser)
+        placement: dict[str, str] = {}
+        linkage, qualifiers = _qualifiers(parser, placement)
         interface = s.Interface(parser.convention(), result=parser.attributes())
         result = parser.type()
         if parser.token[:1] != "@" or not parser.token[1:]:
@@ -142,7 +166,6 @@ class Module:
         name = canonical(parser.take())
         params, variadic = self._params(parser, interface)
         extras: list[str] = []
-        placement: dict[str, str] = {}
         while True:
             interface.function |= parser.attributes()
             if parser.token[:1] == "!":
@@ -286,13 +309,15 @@ def _finish(parser: Grammar) -> None:
         raise parser.unexpected("a definition or a declaration", _KEYWORDS)
 
 
-def _qualifiers(parser: Grammar) -> tuple[str, set[str]]:
+def _qualifiers(parser: Grammar, placement: dict[str, str]) -> tuple[str, set[str]]:
     linkage = parser.take() if parser.token in _LINKAGES else ""
     found = set()
     while parser.token in _QUALIFIERS:
-        found.add(parser.take())
-        if parser.token == "(":
-            parser.skip_group()
+        found.add(word := parser.take())
+        if word in ("dllimport", "dllexport"):
+            placement["DLL storage class"] = word
+        elif parser.token == "(":
+            placement[word] = parser.skip_group().strip()
     return linkage, found
 
 
@@ -309,7 +334,7 @@ def _placement(parser: Grammar, found: dict[str, str]) -> bool:
         parser.take()
         found[word] = parser.skip_group().strip() if parser.token == "(" else ""
     elif "sanitize_" in word:
-        parser.take()
+        found[parser.take()] = ""
     else:
         return False
     return True
@@ -318,11 +343,12 @@ def _placement(parser: Grammar, found: dict[str, str]) -> bool:
 def _global(parser: Grammar) -> s.Global:
     at, name = parser.at, canonical(parser.take())
     parser.expect("=")
-    linkage, qualifiers = _qualifiers(parser)
+    placement: dict[str, str] = {}
+    linkage, qualifiers = _qualifiers(parser, placement)
     space = parser.address_space()
-    qualifiers |= _qualifiers(parser)[1]
+    qualifiers |= _qualifiers(parser, placement)[1]
     kind = parser.one_of("'global' or 'constant'", ("global", "constant", "alias", "ifunc"))
-    variable = s.Global(name, at, kind, parser.type(), space, linkage, frozenset(qualifiers), None, 0, {})
+    variable = s.Global(name, at, kind, parser.type(), space, linkage, frozenset(qualifiers), None, 0, placement)
     if kind in ("alias", "ifunc"):
         while parser.token:
             parser.take()
@@ -337,8 +363,11 @@ def _global(parser: Grammar) -> s.Global:
         if parser.accept("align"):
             variable.align = parser.alignment()
         elif parser.token[:1] == "!":
-            parser.attachment({})
-        elif not _placement(parser, variable.placement):
+            attached: dict[str, s.Node] = {}
+            parser.attachment(attached)
+            for key, node in attached.items():
+                placement[key] = placement.get(key, "") + s.spell_metadata(node)
+        elif not _placement(parser, placement):
             raise parser.unexpected("'align', 'section' or metadata")
-    parser.attributes()
+    placement.update((key, attribute.text) for key, attribute in parser.attributes().items() if key[0] != "#")
     return variable

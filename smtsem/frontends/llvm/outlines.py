@@ -146,7 +146,9 @@ class _Reader:
             stated = declared.interface if declared else None
             kind, interface = intrinsics.classify(self._library, instr.callee, stated, has_policy)
             call = Call(instr.callee, kind, site, interface, origins)
-        if call.is_external and (instr.call.is_variadic or not instr.callee):
+        declaration = self._module.functions.get(instr.callee)
+        takes_more = instr.call.is_variadic or (declaration and declaration.signature.variadic)
+        if call.is_external and (takes_more or not instr.callee):
             given = tuple(operand.type for operand in instr.operands)
             call.signature = s.spell(s.Signature(instr.type, given, instr.call.is_variadic))
         call.tail = instr.call.tail

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smtsem.errors import Location, PassOver, Source, did_you_mean, ignore
+from smtsem.frontends.llvm import symbols, target
 from smtsem.frontends.llvm import syntax as s
-from smtsem.frontends.llvm import target
-from smtsem.frontends.llvm.fingerprint import has_same_contents, has_same_header, is_unchanged
+from smtsem.frontends.llvm.fingerprint import is_unchanged
 from smtsem.frontends.llvm.module import Module
 from smtsem.frontends.llvm.uses import uses
 from smtsem.ir.problem import Problem, Rewrite, Settings
@@ -20,9 +20,6 @@ from smtsem.lowering.limits import bounded_stack
 
 if TYPE_CHECKING:
     from smtsem.lowering.routines import Routine
-
-_DISCARDABLE = (*LOCAL_LINKAGES, "linkonce", "linkonce_odr", "available_externally")
-_RUN_BY_THE_LOADER = ("@llvm.global_ctors", "@llvm.global_dtors")
 
 
 def read(source: Source, settings: Settings, pass_over: PassOver = ignore) -> list[Rewrite]:
@@ -66,14 +63,18 @@ def compare(before: Source, after: Source, settings: Settings) -> list[Rewrite]:
         if name in olds and name in news and function.signature == news[name].signature:
             rewrite = _rewrite(old, function, new, news[name], settings)
             rewrites.append(replace(rewrite, unchanged=is_unchanged(old, new, name), callers=_callers(old, new, name)))
-        elif function.linkage not in _DISCARDABLE or (name in olds and name in news and not _callers(old, new, name)):
+        elif function.linkage not in symbols.DISCARDABLE or (
+            name in olds and name in news and not _callers(old, new, name)
+        ):
             what = (
                 f"a change to the type of {name}"
                 if name in olds and name in news
                 else f"{name} is defined only in {module.file.source.name}"
             )
             rewrites.append(Rewrite(name[1:], module.file.locate(function.at), _refusal(module, function.at, what)))
-    return [*rewrites, *_changed_variables(old, new)]
+    for name, what, module, at in symbols.changes(old, new):
+        rewrites.append(Rewrite(name, module.file.locate(at), _refusal(module, at, what)))
+    return rewrites
 
 
 def host(source: Source, guests: Mapping[str, Routine], settings: Settings, as_source: bool) -> Iterator[Rewrite]:
@@ -100,7 +101,7 @@ def host(source: Source, guests: Mapping[str, Routine], settings: Settings, as_s
     # A spec says which routines it is about. PTX is the whole of a module, so it must have all that is exported.
     if any(guest.launch for guest in guests.values()):
         for name, function in functions.items():
-            if name not in guests and function.linkage not in _DISCARDABLE:
+            if name not in guests and function.linkage not in symbols.DISCARDABLE:
                 yield routines.unpaired(name, module.file.locate(function.at))
 
 
@@ -108,27 +109,6 @@ def _callers(old: Module, new: Module, name: str) -> frozenset[str]:
     if old is new or not (uses(old).is_confined(name) and uses(new).is_confined(name)):
         return frozenset()
     return frozenset(caller[1:] for module in (old, new) for caller in uses(module).entries(name))
-
-
-def _changed_variables(old: Module, new: Module) -> Iterator[Rewrite]:
-    """Other modules see what an exported variable starts with, even if no function of this one reads it."""
-    if old is new:
-        return
-    if old.assembly != new.assembly:
-        yield Rewrite("module asm", old.file.locate(0), _refusal(old, 0, "a change to the module's assembly"))
-    for name in _RUN_BY_THE_LOADER:
-        if name in new.globals and name not in old.globals:
-            at = new.globals[name].at
-            yield Rewrite(name[1:], new.file.locate(at), _refusal(new, at, f"{name} in the target alone"))
-    for name, variable in old.globals.items():
-        is_exported = variable.linkage not in (*_DISCARDABLE, "appending")
-        if (is_exported or name in _RUN_BY_THE_LOADER) and not has_same_contents(old, new, name):
-            what = f"a change to the initial value of {name}"
-        elif is_exported and not has_same_header(old, new, name):
-            what = f"a change to the definition of {name}"
-        else:
-            continue
-        yield Rewrite(name[1:], old.file.locate(variable.at), _refusal(old, variable.at, what))
 
 
 @functools.lru_cache(maxsize=128)

@@ -101,6 +101,20 @@ class Node:
 Metadata = Node | Operand | str | None
 
 
+def spell_metadata(item: Metadata) -> str:
+    """In preorder, with a number for each node, since a node may hold itself."""
+    words: list[str] = []
+    numbers: dict[Node, int] = {}
+    work = [item]
+    while work:
+        if isinstance(item := work.pop(), Node):
+            work += () if item in numbers else reversed(item.items)
+            words.append(f"!{numbers.setdefault(item, len(numbers))}/{len(item.items)}")
+        else:
+            words.append(f"{spell(item.type)} {item.name or item.bits}" if isinstance(item, Operand) else repr(item))
+    return f"({', '.join(words)})"
+
+
 @dataclass(eq=False, slots=True)
 class Call:
     callee: Operand
@@ -197,3 +211,4 @@ class Global:
     initializer: Operand | None
     align: int
     placement: dict[str, str]
+    """As for a function, with its attributes and metadata too."""

@@ -30,17 +30,11 @@ def _numbers(module: Module, function: s.Function, name: str, count: int) -> tup
     return (*map(int, words), *[1] * (count - len(words)))
 
 
-def _entries(module: Module, name: str) -> list[list[s.Metadata]]:
-    """The nodes of a named metadata list."""
-    nodes = module.node(name, 0).items if name in module.spans else []
-    return [node.items for node in nodes if isinstance(node, s.Node)]
-
-
 def _annotations(module: Module, function: s.Function) -> dict[str, int]:
     """What `!nvvm.annotations` says, as older front ends write it."""
     return {
         key: value.bits
-        for items in _entries(module, "!nvvm.annotations")
+        for items in module.entries("!nvvm.annotations")
         if items and isinstance(items[0], s.Operand) and items[0].name == function.name
         for key, value in zip(items[1::2], items[2::2], strict=False)
         if isinstance(key, str) and isinstance(value, s.Operand)
@@ -87,7 +81,7 @@ def has_hidden_sizes(module: Module) -> bool:
 
 
 def module_flag(module: Module, name: str) -> int | None:
-    values = (items[-1] for items in _entries(module, "!llvm.module.flags") if items[1:2] == [name])
+    values = (items[-1] for items in module.entries("!llvm.module.flags") if items[1:2] == [name])
     return next((value.bits for value in values if isinstance(value, s.Operand)), None)
 
 

@@ -36,6 +36,9 @@ class Uses:
     def is_used(self, name: str) -> bool:
         return bool(self._users[name])
 
+    def named_by(self, name: str) -> list[str]:
+        return self._uses[name]
+
     def is_confined(self, name: str) -> bool:
         """Whether every call of the function is in plain sight: it is local, and nothing takes its address."""
         function = self._module.functions.get(name)

@@ -98,8 +98,12 @@ def _position(b: Builder, dispatch: Dispatch, name: str, axis: str, result: ir.I
         return read(_POSITIONS[name][0])
     start = values.integer(b, "mul", read("id"), read("size"))
     if has_offset:
-        b.emit(n.Shared(offset := n.Var(32), f"global offset along {axis}"))
-        start = values.integer(b, "add", start, values.resize(b, "zext", n.Value(ir.I32, (offset,)), result))
+        b.emit(n.Shared(bits := n.Var(64), f"global offset along {axis}"))
+        offset = n.Value(ir.I64, (bits,))
+        if result == ir.I64:  # clEnqueueNDRangeKernel refuses an offset that makes an id wrap
+            room = values.integer(b, "xor", offset, values.constant(ir.I64, (1 << 64) - 1))
+            b.emit(n.Require(values.icmp(b, "ule", values.integer(b, "mul", read("count"), read("size")), room).scalar))
+        start = values.integer(b, "add", start, values.resize(b, "zext", offset, result))
     return values.integer(b, "add", start, read("local_id"))
 
 

@@ -1,0 +1,144 @@
+"""Every part of a module's text that a linker, a loader or a back end acts on is compared between the sides."""
+
+import pytest
+
+from smtsem.frontends.llvm import reader
+from smtsem.ir.problem import Settings
+from tests.support.llvm import AMDGPU, assert_verdicts, function, settle, source
+
+
+def verdicts(before, after):
+    rewrites = reader.compare(source(before, "a.ll"), source(after, "b.ll"), Settings())
+    return {settle(rewrite).verdict for rewrite in rewrites} - {"proved"}
+
+
+EMPTY = "define {} void @f() {} {{ | ret void | }}".format
+CALLER = "define void @f() { | call void @g() | ret void | }"
+READER = "define i32 @f() { | %v = load i32, ptr @v | ret i32 %v | }"
+KERNEL = "define void @f(ptr byval(i32) %p) { | store i32 1, ptr %p | ret void | }"
+ANNOTATED = KERNEL + ' | !nvvm.annotations = !{!0} | !1 = !{i32 1} | !0 = !{ptr @f, !"kernel", i32 1 HOLE}'
+POINTS = "@p = global ptr @q | "
+
+# A module with a hole, what the source has there, and what the target may not have.
+CHANGES = [
+    (EMPTY("HOLE", ""), "dllexport", ""),
+    ("define void @f(i32 alignstack(HOLE) %x) { | ret void | }", "8", "16"),
+    ("declare void @g(HOLE) | define void @f() { | call void @g(HOLE zeroinitializer) | ret void | }", "i32", "float"),
+    (EMPTY("", "comdat") + " | $f = comdat HOLE", "any", "nodeduplicate"),
+    (EMPTY("", 'section "HOLE"'), r"\80", r"\81"),
+    (EMPTY("", "HOLE"), '"nvvm.cluster_dim"="2"', ""),
+    (EMPTY("", "HOLE"), '"amdgpu-lds-size"="64"', ""),
+    (ANNOTATED, "", ', !"grid_constant", !1'),
+    (ANNOTATED, "", ', !"maxclusterrank", i32 2'),
+    (ANNOTATED, ', !"cluster_dim_x", i32 2', ', !"cluster_dim_x", i32 4'),
+    (ANNOTATED, ', !"align", i32 65544', ', !"align", i32 65552'),
+    ('@v = global i32 0 | !nvvm.annotations = !{!0} | !0 = !{ptr @v, !"managed", i32 HOLE}', "1", "0"),
+    (CALLER + " | declare HOLE void @g()", "extern_weak", ""),
+    (CALLER + " | declare HOLE void @g()", "", "hidden"),
+    (CALLER + " | declare HOLE void @g()", "dllimport", ""),
+    (READER + " | @v = external HOLE global i32", "", "dso_local"),
+    (READER + " | @v = external global i32 HOLE | !0 = !{i64 0, i64 256}", "", ", !absolute_symbol !0"),
+    ("@v = HOLE global i32 0", "thread_local", "thread_local(localexec)"),
+    ("@v = global i32 0 HOLE", "", '"bss-section"="other"'),
+    ("@v = global HOLE undef", "[4 x i32]", "[1 x i32]"),
+    ("@v = linkonce_odr global i32 HOLE", "1", "2"),
+    ("@v = HOLE", "external global i32", "global i32 0"),
+    ("@q = global i8 0 | @v = global ptr getelementptr HOLE (i8, ptr @q, i64 9)", "", "inbounds"),
+    ("declare void @g() | declare void @h() | @v = global [1 x ptr] [ptr no_cfi HOLE]", "@g", "@h"),
+    (POINTS + "@q = internal global HOLE zeroinitializer", "[4 x i32]", "[1 x i32]"),
+    (POINTS + "@q = internal HOLE i32 0", "global", "constant"),
+    (POINTS + "HOLE", "define internal void @q() { | ret void | }", "declare void @q()"),
+    ("@q = internal global i32 1 | HOLE", "@llvm.used = appending global [1 x ptr] [ptr @q]", ""),
+    ("declare void @g(i32, ...) | define void @f() { | call void HOLE @g(i32 1) | ret void | }", "(i32, ...)", ""),
+]
+
+
+@pytest.mark.parametrize(("text", "old", "new"), CHANGES)
+def test_a_change_is_noticed(text, old, new):
+    before, after = text.replace("HOLE", old), text.replace("HOLE", new)
+    assert verdicts(before, after) == {"unsupported"}
+    assert not verdicts(before, before)
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (ANNOTATED, ', !"grid_constant", !1', ""),
+        (ANNOTATED, "", ', !"maxnreg", i32 32'),
+        (CALLER + " | declare void @g() HOLE", "", "local_unnamed_addr"),
+        (CALLER + " | declare HOLE void @g()", "dso_local", ""),
+        ("HOLE", "@v = linkonce_odr global i32 1", ""),
+        ("HOLE", "@v = addrspace(3) global i32 undef", ""),
+        ("@v = global i32 HOLE", "undef", "1"),
+        (POINTS + "@q = internal HOLE global i32 0", "", "local_unnamed_addr"),
+        (EMPTY("HOLE", ""), "amdgpu_kernel", "cc 91"),
+    ],
+)
+def test_a_harmless_change(text, old, new):
+    assert not verdicts(text.replace("HOLE", old), text.replace("HOLE", new))
+
+
+def test_a_group_overrides_an_attribute_that_follows_it():
+    body = "store i32 1, ptr %p | ret void"
+    targets = {f"void @(ptr %p) #0 memory(readwrite) => {body}": "refuted"}
+    assert_verdicts("void @(ptr %p)", body, targets, "attributes #0 = { memory(none) }")
+
+
+def test_an_escape_in_the_name_of_an_attribute():
+    body = "%r = call i32 @llvm.amdgcn.workitem.id.y() | ret i32 %r"
+    targets = {rf'i32 @() "amdgpu-no-workitem\2Did-y" => {body}': "unsupported: amdgpu-no-workitem-id-y"}
+    assert_verdicts("i32 @()", body, targets, AMDGPU, lanes=32)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "offset", "verdict"),
+    [
+        ("", 252, "proved"),
+        ('"amdgpu-implicitarg-num-bytes"="48"', 44, "proved"),
+        ('"amdgpu-implicitarg-num-bytes"="48"', 48, "refuted"),
+        ('"amdgpu-implicitarg-num-bytes"="0"', 0, "unsupported"),
+    ],
+)
+def test_a_load_past_the_implicit_arguments(attribute, offset, verdict):
+    load = (
+        "%s = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr() | "
+        f"%q = getelementptr i8, ptr addrspace(4) %s, i64 {offset} | %r = load i32, ptr addrspace(4) %q | ret void"
+    )
+    header = f"amdgpu_kernel void @() {attribute}"
+    assert_verdicts(header, "ret void", {load: verdict}, AMDGPU)
+
+
+def test_the_global_offset_of_opencl_is_a_size_t():
+    before = "%i = call i64 @_Z13get_global_idj(i32 0) | %r = icmp eq i64 %i, 1152921504606846976 | ret i1 %r"
+    assert_verdicts("i1 @()", before, {"ret i1 false": "refuted"}, "declare i64 @_Z13get_global_idj(i32)")
+
+
+class TestACalleeThatTheLinkerMayReplace:
+    CALLEE = function("linkonce_odr i32 @(ptr %p)", "g", "store i32 5, ptr %p | ret i32 5")
+    CALL = "%r = call i32 @g(ptr %p)"
+
+    def test_what_it_stores(self):
+        load = f"{self.CALL} | %v = load i32, ptr %p"
+        targets = {
+            f"{load} | %w = add i32 %v, 0 | ret i32 %w": "proved",
+            f"{self.CALL} | ret i32 5": "unknown: the linker",
+            f"{load} | ret i32 5": "unknown: the linker",
+            f"{self.CALL} | ret i32 6": "refuted",
+            "store i32 5, ptr %p | ret i32 5": "proved",
+        }
+        assert_verdicts("i32 @(ptr %p)", f"{load} | ret i32 %v", targets, self.CALLEE)
+
+    def test_loads_after_the_call_may_be_merged(self):
+        first = f"{self.CALL} | %v = load i32, ptr %p"
+        before = f"{first} | %w = load i32, ptr %p | %s = add i32 %v, %w | ret i32 %s"
+        targets = {f"{first} | %s = add i32 %v, %v | ret i32 %s": "proved"}
+        assert_verdicts("i32 @(ptr %p)", before, targets, self.CALLEE)
+
+    def test_one_call_of_two_is_inlined(self):
+        before = f"%q = call i32 @g(ptr %p) | {self.CALL} | %s = add i32 %q, %r | ret i32 %s"
+        targets = {
+            f"store i32 5, ptr %p | {self.CALL} | %s = add i32 5, %r | ret i32 %s": "proved",
+            f"store i32 5, ptr %p | {self.CALL} | ret i32 10": "unknown: the linker",
+            f"store i32 5, ptr %p | {self.CALL} | ret i32 11": "refuted",
+        }
+        assert_verdicts("i32 @(ptr %p)", before, targets, self.CALLEE)
