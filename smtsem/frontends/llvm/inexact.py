@@ -7,7 +7,9 @@ agree under another copy too. A counterexample that needs one is in doubt.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 
 from smtsem.frontends.llvm import syntax as s
 from smtsem.frontends.llvm.frame import Frame
@@ -34,16 +36,23 @@ def amend(f: Frame, args: Sequence[n.Value], result: n.Value) -> n.Value:
     folds_memory = stores and _accesses(sides[0], name) != _accesses(sides[1], name)
     if not folds_result and not folds_memory:
         return result
+    if f.side.is_source and len(after) < len(before) and f.instr not in _kept(*sides):
+        return result
     b, why = f.b, f"the linker may replace {name}, so what a call of it does may not follow from its body"
     b.emit(n.Shared(is_replaced := n.Var(1), f"the linker replaces {name}"))
     f.doubt(why, is_replaced)
-    runs_another: n.Operand = is_replaced
-    if f.side.is_source and len(after) < len(before):  # any of its calls may be one that was inlined
-        b.emit(n.Choose(is_kept := n.Var(1), each=False, lane=False))
-        runs_another = b.op("and", 1, is_replaced, is_kept)
     if folds_memory:
-        _change_memory(f, args, runs_another)
-    return _another_result(f, result, runs_another, why) if folds_result else result
+        _change_memory(f, args, is_replaced)
+    return _another_result(f, result, is_replaced, why) if folds_result else result
+
+
+@functools.lru_cache(maxsize=8)
+def _kept(source: Program, target: Program) -> set[s.Instruction]:
+    """A guess at the instructions that the target keeps. Any call may be inlined, so a wrong guess is sound."""
+    old, new = ([instr for _, instr in side.instructions()] for side in (source, target))
+    before, after = ([(instr.opcode, instr.callee) for instr in side] for side in (old, new))
+    blocks = SequenceMatcher(None, before, after).get_matching_blocks()
+    return {instr for start, _, size in blocks for instr in old[start : start + size]}
 
 
 def _uses_of_results(side: Program, name: str) -> Iterator[int]:
