@@ -129,7 +129,8 @@ class Module:
             parser.expect("asm")
             self.assembly.append(parser.string())
         elif name[:1] == "$":
-            parser.take(), parser.take(), parser.expect("comdat")
+            parser.take(), parser.take()
+            parser.expect("comdat")
             self._comdats[name] = parser.take()
         elif name:  # summaries and use-list orders mean nothing to a function
             while parser.token and parser.token != "{" and not parser.token.startswith("def"):
