@@ -95,6 +95,8 @@ class Sweeper:
         ours, needs = run(value.bits), support(value.bits)
         # A constant fingerprint says little, so then the partner must depend on the very same unknowns.
         flat = len({ours[at] for at in places}) < 2
+        if flat and value.bits.width == 1 and x.scope:
+            return None  # A check that never fails in simulation looks like any other, and a loop is swept many times.
         alike = [
             term
             for term in self._by_width[value.bits.width]

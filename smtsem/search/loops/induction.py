@@ -29,6 +29,7 @@ from smtsem.kernel.symbolic.unrolling import Unroll, unroll
 from smtsem.kernel.vc import Lemma, Sides
 from smtsem.search.drafting import Drafter
 from smtsem.search.loops import lock_step, regrouping, worklist
+from smtsem.search.loops.invariants import counters, of_one_loop
 from smtsem.search.loops.ranking import rankings
 from smtsem.search.prover import Prover
 from smtsem.search.sweeping import Sweeper
@@ -52,19 +53,19 @@ def propose(prover: Prover) -> ProofPlan | None:
             return plan
         if not any(Cycle.of(loop).rotated() for loop in attempt.unpaired):
             break
-    return _Attempt(prover, False, solitary=(), regroup=True).run()
+    return _Attempt(prover, False, solitary=(), thorough=True).run()
 
 
 class _Attempt:
-    def __init__(self, prover: Prover, rotate: bool, solitary: Collection[n.Loop], *, regroup: bool = False) -> None:
+    def __init__(self, prover: Prover, rotate: bool, solitary: Collection[n.Loop], *, thorough: bool = False) -> None:
         self.prover = prover
         self.sweeper = Sweeper(prover)
         self.rotate = rotate
         """Take the target's loops rotated, which pairs them with the source's although only one has a guard."""
         self.solitary = solitary
         """The target's loops that are known to find no partner."""
-        self.regroup = regroup
-        """Peel, unswitch and unroll loops where that helps."""
+        self.thorough = thorough
+        """Guess all invariants at once, and peel, unswitch and unroll loops where that helps."""
         self.loops: dict[str, LoopPlan] = {}
         self.executed = False
         self.unpaired: list[n.Loop] = []
@@ -124,10 +125,10 @@ class LoopDrafter(Drafter):
             raise _Rejected
 
     def planned_loop(self, frame: Frame, loop: n.Loop, name: str) -> None:
-        limit = SHORT if self.attempt.regroup and regrouping.may_be_short(loop) else ONCE
+        limit = SHORT if regrouping.may_be_short(loop) and not self.attempt.thorough else ONCE
         if self._ends_within(frame, loop, limit):
             self.drafted_loops[name] = limit
-        elif self.attempt.regroup and any(partners(self)):
+        elif self.attempt.thorough and any(partners(self)):
             self.drafted_loops[name] = self._propose_regrouped(frame, loop, name)
         else:
             self.drafted_loops[name] = self._propose_for(frame, loop, name)
@@ -161,9 +162,10 @@ class LoopDrafter(Drafter):
         """Takes the first rule that works. A new heuristic for loops is one more entry in `proposers`."""
         can_rotate = Cycle.of(loop).rotated() is not None
         either = [Alignment(), Alignment(rotate=True)] if can_rotate else [Alignment()]
+        in_step = partial(lock_step.propose, self, self.prover, thorough=self.attempt.thorough)
         paired = [alignment._replace(stride=stride) for stride in strides for alignment in either]
         proposers: list[tuple[Proposer, list[Alignment]]] = [
-            (partial(lock_step.propose, self, self.prover, partner=each), paired) for each in partners(self)
+            (partial(in_step, partner=each), paired) for each in partners(self)
         ]
         if alone and not self._regrouped[loop]:
             single = either if self.side == "source" else [Alignment(rotate=can_rotate and self.attempt.rotate)]
@@ -219,7 +221,9 @@ class LoopDrafter(Drafter):
         plan = Summarise(alignment, it.shape)
         if found := worklist.propose(self, self.prover, it):
             plan = replace(plan, invariants=found[0], ranking=found[1])
-        elif is_source and not loop.must_finish:
+        elif self.attempt.thorough and is_source and len(counters(self.g, it)) > 1:
+            plan = replace(plan, invariants=of_one_loop(self, self.prover, it))
+        if is_source and not found and not loop.must_finish:
             for guess in rankings(self, it):
                 if self.prover.proves(Lemma(*no_progress(self, it, guess, it.next), it.after)):
                     plan = replace(plan, ranking=guess)

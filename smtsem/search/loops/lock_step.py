@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,14 +11,13 @@ from smtsem.ir import nodes as n
 from smtsem.kernel.loops import iteration
 from smtsem.kernel.loops.iteration import Cycle, Entered, Iteration
 from smtsem.kernel.loops.lock_step import Product
-from smtsem.kernel.loops.plan import Alignment, LockStep, Part, Ranking, Spread
+from smtsem.kernel.loops.plan import Alignment, LockStep, Part, Ranking, Shape, Spread
 from smtsem.kernel.loops.summary import TargetLoop
-from smtsem.kernel.planned import PlannedExecutor
+from smtsem.kernel.planned import Mode, PlannedExecutor
 from smtsem.kernel.symbolic.scalars import Val
-from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.substitute import substitute
-from smtsem.kernel.terms.term import Term, ones, operands_of
+from smtsem.kernel.terms.term import Term, subterms
 from smtsem.search.loops.houdini import houdini
+from smtsem.search.loops.invariants import Counter, affine, bounds, counters, ranges
 from smtsem.search.loops.ranking import rankings
 from smtsem.search.prover import Prover
 
@@ -31,30 +29,11 @@ class Definition(NamedTuple):
     value: Val
 
 
-class _Counter(NamedTuple):
-    """An induction variable, as strength reduction leaves them: `now = first + step * trips`."""
-
-    now: Term
-    first: Term
-    step: int
-
-    @property
-    def is_unit(self) -> bool:
-        return self.step in (1, ones(self.now.width))
-
-    def trips(self, g: Graph) -> Term:
-        """How often the loop has gone round, if the step is 1 or -1."""
-        return g.scale(g.sub(self.now, self.first), self.step)
-
-    def keeps_up_with(self, g: Graph, unit: _Counter) -> Term:
-        return g.eq(self.now, g.op("add", self.first, g.scale(g.zext(unit.trips(g), self.now.width), self.step)))
-
-
 Candidate = Definition | Term
 
 
 def propose(
-    x: PlannedExecutor, prover: Prover, entered: Entered, alignment: Alignment, partner: TargetLoop
+    x: PlannedExecutor, prover: Prover, entered: Entered, alignment: Alignment, partner: TargetLoop, thorough: bool
 ) -> LockStep | None:
     """Executes the loop in lock step with `partner`. If that fails, the caller has to restore the state."""
     product = Product(x, entered, partner)
@@ -65,9 +44,12 @@ def propose(
     start = x.snapshot(entered.frame)
     # With a loop inside, an attempt costs too much to make two. In `verify` the loops always run in step, and it is
     # the facts about their variables that rule out faults.
-    for thorough in (True,) if any(flow.loops(entered.cycle.nodes)) or x.context.problem.verifies else (False, True):
+    ours, theirs = _counters_of_source(x, product), counters(x.g, product.theirs)
+    recounted = {each[1:] for each in ours.values()} != {each[1:] for each in theirs.values()}
+    at_once = thorough or recounted or any(flow.loops(entered.cycle.nodes)) or x.context.problem.verifies
+    for is_thorough in (True,) if at_once else (False, True):
         x.restore(entered.frame, start)
-        if plan := _Attempt(x, prover, product, thorough).run(alignment, on_entry):
+        if plan := _Attempt(x, prover, product, ours, is_thorough).run(alignment, on_entry):
             return plan
     return None
 
@@ -80,12 +62,15 @@ def _how_memory_is_alike(prover: Prover, product: Product, it: Iteration | None)
 class _Attempt:
     """A `thorough` one also guesses offsets between variables, and facts about the target's."""
 
-    def __init__(self, x: PlannedExecutor, prover: Prover, product: Product, thorough: bool) -> None:
+    def __init__(
+        self, x: PlannedExecutor, prover: Prover, product: Product, ours: dict[n.Var, Counter], thorough: bool
+    ) -> None:
         self.x = x
         self.g = x.g
         self.prover = prover
         self.product = product
         self.theirs = product.theirs
+        self.ours = ours
         self.thorough = thorough
         self.start = x.snapshot(product.entered.frame)
         self.spread: dict[tuple[n.Var, Part], Spread] = {}
@@ -134,40 +119,24 @@ class _Attempt:
     def _candidates(self) -> Iterator[Candidate]:
         entry, theirs, assigned = self.product.entered.path.env, self.theirs, _assigned(self.product.entered.cycle)
         changing = [(value, theirs.entry.env[v]) for v, value in theirs.state.items() if value != theirs.entry.env[v]]
-        g, counters = self.g, self._counters()
+        g = self.g
+        ours, counting = self.ours, counters(g, theirs).values()
+        slowest = next(iter(counting), None) if self.thorough else None
         for var in [var for var in entry if var in assigned]:
             guesses = [Definition(var, value) for value in self._values_like(var, entry[var], changing)]
-            if self.thorough and counters and var.width > 1:
-                trips = g.zext(counters[0].trips(g), var.width)
-                guesses += [
-                    Definition(var, Val(move(entry[var].bits, trips), entry[var].poison))
-                    for move in (partial(g.op, "add"), g.sub)
-                ]
+            if slowest and var in ours and (value := ours[var].in_step_with(g, slowest)):
+                guesses.append(Definition(var, Val(value, entry[var].poison)))
             if var in theirs.state:  # The source is a copy of the target.
                 guesses = [Definition(var, theirs.state[var])]
             definitions = [guess for guess in guesses if self._holds(None, guess)]
+            # A wrong first one would take the definitions that depend on it down with it.
+            definitions.sort(key=lambda guess: _counts(guess.value, counting) != (guess.var in ours))
             yield from definitions
             # Two variables of the target that both stand for one of the source are often, but not always, equal.
             yield from [self.product.refined(a.value, b.value) for a, b in combinations(definitions, 2)]
         if self.thorough:
-            in_step = [each.keeps_up_with(g, counters[0]) for each in counters[1:]]
-            yield from [
-                fact for fact in (*self._facts(changing), *in_step) if self.x.admits(fact, 1, state=theirs.first)
-            ]
-
-    def _counters(self) -> list[_Counter]:
-        """The target's variables that move by a constant, the widest that moves by one first. Empty if none does."""
-        theirs, again = self.theirs, self.theirs.step.again
-        found = [
-            _Counter(value.bits, theirs.entry.env[var].bits, step.data)
-            for var, value in (theirs.state.items() if again else ())
-            if again
-            and (step := self.g.sub(again.env[var].bits, value.bits)).op == "const"
-            and step.data
-            and step.width > 1
-        ]
-        found.sort(key=lambda each: (not each.is_unit, -each.now.width))
-        return found if found and found[0].is_unit else []
+            facts = (*ranges(g, theirs), *bounds(g, theirs), *affine(g, theirs))
+            yield from [fact for fact in facts if self.x.admits(fact, 1, state=theirs.first)]
 
     def _values_like(self, var: n.Var, initial: Val, changing: list[tuple[Val, Val]]) -> Iterator[Val]:
         """The target's variables, extended or cut to fit `var`, and moved by a constant if they start elsewhere."""
@@ -181,23 +150,19 @@ class _Attempt:
                     elif var.width > 1 and (self.thorough or not offset.data):
                         yield Val(g.op("add", value, offset), poison)
 
-    def _facts(self, changing: list[tuple[Val, Val]]) -> Iterator[Term]:
-        """What optimisers know about induction variables: their sign, their width and their bound."""
-        g, theirs = self.g, self.theirs
-        for (bits, poison), _ in changing:
-            yield g.not_(poison)
-            if bits.width > 8:
-                yield g.not_(g.extract(bits, bits.width - 1, 1))
-            if bits.width > 32:
-                yield from [g.eq(extend(g.extract(bits, 0, 32), bits.width), bits) for extend in (g.zext, g.sext)]
-        if again := theirs.step.again:
-            # The test that the next value passed is one that the present value passed before.
-            earlier = {again.env[v].bits: value.bits for v, value in theirs.state.items() if again.env[v] != value}
-            for test in operands_of("and", theirs.step.stays(g)):
-                yield (fact := substitute(g, test, earlier))
-                if fact.op == "not" and fact.args[0].op == "eq":
-                    a, b = fact.args[0].args
-                    yield from [g.op(less, *pair) for less in ("ult", "slt") for pair in ((a, b), (b, a))]
+
+def _counters_of_source(x: PlannedExecutor, product: Product) -> dict[n.Var, Counter]:
+    """From any iteration of the source's loop, with no relation to the target's."""
+    entered, name = product.entered, product.theirs.name
+    changing = _assigned(entered.cycle) & entered.path.env.keys()
+    shape = Shape({(var, Part.BITS): Spread.PER_LANE for var in changing})
+    with x.aside(entered.frame, Mode.FIRST_ITERATION):
+        state = iteration.havoc_variables(x, name, entered.path.env, shape)
+        return counters(x.g, iteration.run_generic(x, entered, name, shape, state))
+
+
+def _counts(value: Val, counting: Iterable[Counter]) -> bool:
+    return not {each.now for each in counting}.isdisjoint(subterms([value.bits]))
 
 
 def _split(candidates: list[Candidate]) -> tuple[dict[n.Var, Val], tuple[Term, ...]]:

@@ -10,27 +10,17 @@ from smtsem.kernel.loops.iteration import Iteration
 from smtsem.kernel.loops.plan import Unswitch
 from smtsem.kernel.planned import PlannedExecutor
 from smtsem.kernel.terms.graph import Graph
-from smtsem.kernel.terms.term import Term, subterms
+from smtsem.kernel.terms.term import subterms
+from smtsem.search.loops.invariants import counters
 
 MAX_STRIDE = 8
 MAX_CONDITIONS = 2
-_SHIFTS = ("lshr", "shl", "ashr", "udiv", "sdiv")
-
-
-def steps(g: Graph, it: Iteration) -> dict[n.Var, Term]:
-    """The induction variables, each with what an iteration adds to it."""
-    again, changing = it.step.again, it.first.keys()
-    found = {var: g.sub(again.env[var].bits, value.bits) for var, value in it.state.items()} if again else {}
-    return {
-        var: step
-        for var, step in found.items()
-        if step.width > 1 and step.max and changing.isdisjoint(subterms([step]))
-    }
+_SHIFTS = ("lshr", "ashr", "udiv", "sdiv")
 
 
 def strides(g: Graph, ours: Iteration, theirs: Iteration) -> list[int]:
     """How many copies of our body would move some induction variable as far as one of theirs."""
-    own, wanted = steps(g, ours).values(), set(steps(g, theirs).values())
+    own, wanted = ({each.step for each in counters(g, it).values()} for it in (ours, theirs))
     found = [k for k in range(MAX_STRIDE, 1, -1) if all(g.scale(step, k) in wanted for step in own) and own]
     return found or [k for k in range(MAX_STRIDE, 1, -1) if any(g.scale(step, k) in wanted for step in own)]
 
@@ -53,5 +43,7 @@ def unswitchings(x: PlannedExecutor, it: Iteration) -> Iterator[Unswitch]:
 
 
 def may_be_short(loop: n.Loop) -> bool:
-    """A variable that is halved or doubled in each iteration runs out of bits."""
-    return any(isinstance(instr, n.Op) and instr.op in _SHIFTS for instr in flow.instructions(loop.body))
+    """A variable that is halved in each iteration runs out of bits."""
+    moved = {value for block in flow.blocks(loop.body) for edge in flow.edges(block) for _, value in edge.moves}
+    instrs = flow.instructions(loop.body)
+    return any(isinstance(instr, n.Op) and instr.op in _SHIFTS and instr.dest in moved for instr in instrs)

@@ -1,0 +1,111 @@
+"""Candidate invariants of one loop: how its induction variables move together, and what bounds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from smtsem.ir import nodes as n
+from smtsem.kernel.loops import summary
+from smtsem.kernel.loops.iteration import Iteration
+from smtsem.kernel.planned import PlannedExecutor
+from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.substitute import substitute
+from smtsem.kernel.terms.term import Term, ones, operands_of, subterms
+from smtsem.search.loops.houdini import houdini
+from smtsem.search.prover import Prover
+
+
+class Counter(NamedTuple):
+    """An induction variable: `now = first + step * trips`, where no iteration changes `step`."""
+
+    now: Term
+    first: Term
+    step: Term
+
+    @property
+    def is_unit(self) -> bool:
+        return self.step.op == "const" and self.step.data in (1, ones(self.now.width))
+
+    def in_step_with(self, g: Graph, other: Counter) -> Term | None:
+        """The value that this counter has when `other` is at its `now`, if this step is a multiple of that one."""
+        width, distance = self.first.width, g.sub(other.now, other.first)
+        if other.step.op != "const":
+            return g.op("add", self.first, distance) if other.step is self.step else None
+        theirs = _signed(other.step)
+        distance = g.zext(g.scale(distance, -1 if theirs < 0 else 1), width)
+        if self.step.op != "const":
+            return g.op("add", self.first, g.op("mul", distance, self.step)) if other.is_unit else None
+        factor, remainder = divmod(_signed(self.step), abs(theirs))
+        return None if remainder else g.op("add", self.first, g.scale(distance, factor))
+
+
+def _signed(constant: Term) -> int:
+    return int(constant.data - (constant.data >> constant.width - 1 << constant.width))
+
+
+def counters(g: Graph, it: Iteration) -> dict[n.Var, Counter]:
+    """Those with the smallest constant step come first, and of those the widest."""
+    found = {}
+    for var, value in it.state.items() if (again := it.step.again) else ():
+        step = g.sub(again.env[var].bits, value.bits)
+        if step.width > 1 and step.max and not any(t.op == "apply" and t.data in it.symbols for t in subterms([step])):
+            found[var] = Counter(value.bits, it.entry.env[var].bits, step)
+
+    def order(var: n.Var) -> tuple[bool, int, int]:
+        step = found[var].step
+        return step.op != "const", abs(_signed(step)) if step.op == "const" else 0, -var.width
+
+    return {var: found[var] for var in sorted(found, key=order)}
+
+
+def affine(g: Graph, it: Iteration) -> Iterator[Term]:
+    """Each counter keeps up with the slowest one, and keeps the low bits that its step does not reach."""
+    found = list(counters(g, it).values())
+    for each in found:
+        if each is not found[0] and (value := each.in_step_with(g, found[0])):
+            yield (fact := g.eq(each.now, value))
+            if each.step.op != "const":  # The results are those after the step, and a product is hard to take apart.
+                yield substitute(g, fact, it.next)
+        if each.step.op == "const" and (low := (each.step.data & -each.step.data).bit_length() - 1):
+            yield g.eq(g.extract(each.now, 0, low), g.extract(each.first, 0, low))
+
+
+def bounds(g: Graph, it: Iteration) -> Iterator[Term]:
+    """The test that the next value passed is one that the present value passed before."""
+    if not (again := it.step.again):
+        return
+    earlier = {again.env[var].bits: value.bits for var, value in it.state.items() if again.env[var] != value}
+    for test in operands_of("and", it.step.stays(g)):
+        yield (fact := substitute(g, test, earlier))
+        if fact.op == "not" and fact.args[0].op == "eq":
+            a, b = fact.args[0].args
+            yield from [g.op(less, *pair) for less in ("ult", "slt") for pair in ((a, b), (b, a))]
+        elif fact.op in ("ult", "slt") and fact is test:  # The loop tests before it steps, so it can reach its limit.
+            yield g.not_(g.op(fact.op, *fact.args[::-1]))
+
+
+def ranges(g: Graph, it: Iteration) -> Iterator[Term]:
+    """What optimisers know about a variable: that it is not poison, and if it counts, its sign and its width."""
+    counting = counters(g, it)
+    for var, (bits, poison) in it.state.items():
+        if poison is not it.entry.env[var].poison:
+            yield g.not_(poison)
+        if bits is not it.entry.env[var].bits and (var in counting or not counting):
+            if bits.width > 8:
+                yield g.not_(g.extract(bits, bits.width - 1, 1))
+            if bits.width > 32:
+                yield from [g.eq(extend(g.extract(bits, 0, 32), bits.width), bits) for extend in (g.zext, g.sext)]
+
+
+def of_one_loop(x: PlannedExecutor, prover: Prover, it: Iteration) -> tuple[Term, ...]:
+    """The candidates that hold in a loop without a partner. With its exit test, they give its results a closed form."""
+    g, proves = x.g, partial(prover.proves, quick=True)
+    guesses = [fact for fact in (*affine(g, it), *bounds(g, it), *ranges(g, it)) if x.admits(fact, 1, state=it.first)]
+    kept = houdini(
+        guesses,
+        lambda fact: proves(summary.initiation(x, it, fact)),
+        lambda assumed: lambda fact: proves(summary.consecution(x, it, fact, assumed)),
+    )
+    return tuple(kept or ())
