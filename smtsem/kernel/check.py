@@ -112,7 +112,9 @@ def check(problem: Problem, plan: ProofPlan, solver: Solver) -> Proved | Open:
         if obligation.formula is not context.g.false or obligation.claim is Claim.REFINES:
             g, formula = solver.encode(obligation, tactic)
             text = solver.script(obligation, tactic).text if solver.record and formula is not g.false else None
-            method = Method(tactic.encoding, bool(tactic.cut), tactic.distribute, tactic.abstract, tactic.by_prefix)
+            method = Method(
+                tactic.encoding, bool(tactic.cut), tactic.distribute, tactic.abstract, bool(tactic.by_prefix)
+            )
             discharged.append(Discharged(obligation.claim, method, text))
             rules |= g.used
     return Proved(problem, tuple(discharged), _steps(plan), frozenset(rules))

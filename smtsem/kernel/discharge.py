@@ -11,7 +11,7 @@ from smtsem.kernel.encodings.abstraction import abstract
 from smtsem.kernel.encodings.instantiate import TooLarge
 from smtsem.kernel.encodings.per_lane import PerLane
 from smtsem.kernel.encodings.size_free import OneLane, SizeFree
-from smtsem.kernel.plan import Encoding, Inapplicable, Tactic
+from smtsem.kernel.plan import ByPrefix, Encoding, Inapplicable, Tactic
 from smtsem.kernel.solver import smtlib, z3_solver
 from smtsem.kernel.symbolic.context import Context
 from smtsem.kernel.symbolic.memory import has_probe
@@ -48,7 +48,7 @@ class Solver:
         self.record = record
         """Keep the text of each script in the proof."""
         self._unsat: set[tuple[_Problem, Tactic]] = set()
-        self._prepared: dict[tuple[Term, frozenset[Term], bool, bool], Term] = {}
+        self._prepared: dict[tuple[Term, frozenset[Term], bool, ByPrefix | None], Term] = {}
         self._instances: dict[tuple[_Problem, Encoding], tuple[list[Encoded], Iterator[Encoded]]] = {}
         self._undecided: dict[tuple[_Problem, Tactic], smtlib.Script] = {}
 
@@ -91,7 +91,7 @@ class Solver:
             cut = [term for term in sorted(tactic.cut, key=by_id) if term.free <= 1]
             unknowns = {term: g.apply(f"unchanged #{term.id}", term.width, *[g.lane()] * term.free) for term in cut}
             sliced = substitute(g, formula, unknowns)
-            cases = _by_prefix(self.context, sliced) if tactic.by_prefix else sliced
+            cases = _by_prefix(self.context, sliced, tactic.by_prefix) if tactic.by_prefix else sliced
             self._prepared[key] = distribute(g, cases) if tactic.distribute else cases
         return self._prepared[key]
 
@@ -142,7 +142,7 @@ class Solver:
             yield Encoded(self.context.g, problem.formula)
 
 
-def _by_prefix(context: Context, formula: Term) -> Term:
+def _by_prefix(context: Context, formula: Term, split: ByPrefix) -> Term:
     """A disjunction that holds wherever `formula` does. In all cases but the last, the entry mask is a constant."""
     g, size, entry = context.g, context.problem.lanes, context.entry
     if not size or context.problem.active == "full":
@@ -150,8 +150,13 @@ def _by_prefix(context: Context, formula: Term) -> Term:
     counts = range(size + 1)
     cases = [substitute(g, formula, {entry: g.ult(g.lane(), g.const(32, count))}) for count in counts]
     if context.problem.active != "prefix":
+        if not all(g.owns(cond) and cond.width == 1 and not cond.free for cond, _ in split.otherwise):
+            raise Inapplicable("a case split needs a uniform condition")
+        # formula implies (cond != value) or formula[cond := value].
+        values = {cond: g.const(1, value) for cond, value in split.otherwise}
+        rest = g.or_(substitute(g, formula, values), *[g.ne(*pair) for pair in values.items()])
         ballot = g.fold("gather", entry)
-        cases.append(g.and_(formula, *[g.not_(g.equals(ballot, ones(count))) for count in counts]))
+        cases.append(g.and_(rest, *[g.not_(g.equals(ballot, ones(count))) for count in counts]))
     return g.or_(*cases)
 
 

@@ -45,6 +45,14 @@ class Encoding(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class ByPrefix:
+    """One case for each entry mask of the form 2**k - 1, and one for all other masks."""
+
+    otherwise: tuple[tuple[Term, bool], ...] = ()
+    """Uniform conditions, each with the value that it has under all other masks. That is left to the solver to show."""
+
+
+@dataclass(frozen=True, slots=True)
 class Tactic:
     """How to put one obligation to the solver. Each step keeps a satisfiable formula satisfiable."""
 
@@ -55,10 +63,10 @@ class Tactic:
     """Subterms to replace by unknowns first, which leaves a slice of the formula."""
     distribute: bool = False
     """Distribute folds over their own operators first."""
-    by_prefix: bool = False
-    """Split into cases first: one for each entry mask of the form 2**k - 1, and one for all other masks."""
     abstract: bool = False
     """Leave hard arithmetic uninterpreted."""
+    by_prefix: ByPrefix | None = None
+    """Split into cases first."""
 
 
 @dataclass(frozen=True, slots=True)

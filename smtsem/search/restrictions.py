@@ -34,8 +34,6 @@ class Restriction(NamedTuple):
     """Only this many of the lowest lanes may be active."""
     period: int | None = None
     """All lanes are active, and the inputs repeat after this many."""
-    exactly: bool = False
-    """All of the `active` lanes are."""
 
     def encode(self, context: Context, obligation: Obligation) -> Encoded:
         """Raises `TooLarge` as `PerLane` does."""
@@ -51,7 +49,7 @@ class Restriction(NamedTuple):
             if name == PREFIX_LENGTH:
                 return g.const(width, active)
             if name == names.ACTIVE:
-                return g.false if args[0].data >= active else g.true if self.period or self.exactly else None
+                return g.true if self.period else g.false if args[0].data >= active else None
             return g.apply(name, width, g.const(32, args[0].data % period)) if name in inputs and args else None
 
         return narrow

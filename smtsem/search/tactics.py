@@ -12,12 +12,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from smtsem.kernel.discharge import Solver
-from smtsem.kernel.encodings.instantiate import TooLarge
 from smtsem.kernel.plan import Encoding, Inapplicable, Tactic
 from smtsem.kernel.symbolic.memory import has_probe
 from smtsem.kernel.terms.term import Term, subterms
 from smtsem.kernel.vc import Obligation, Sides
 from smtsem.records import dataclass
+from smtsem.search import masks
 from smtsem.search.features import has_hard_arithmetic, live_terms
 from smtsem.search.restrictions import Restriction
 from smtsem.search.slicing import far_from, is_logic, positional
@@ -90,12 +90,11 @@ class Portfolio:
         size_free = map(Query, self._size_free(Tactic(Encoding.SIZE_FREE), 2 if self.goal.quick else 3))
         if self.goal.quick:
             return [self._near_the_change(), size_free], []
-        first, general = [self._near_the_change(), self._distributed()], [size_free, self._few_lanes()]
+        first, general = (
+            [self._near_the_change(), self._by_prefix(), self._distributed()],
+            [size_free, self._few_lanes()],
+        )
         sized = [self._few_values(), self._every_lane()]
-        if self.context.problem.active == "prefix":
-            sized.insert(0, self._by_prefix())
-        else:
-            general.append(self._by_prefix())
         return (first + sized + general, []) if self.by_lane_first else (first + general, sized)
 
     def _encoded(self, tactic: Tactic) -> Term | None:
@@ -159,20 +158,13 @@ class Portfolio:
             yield Query(Restriction(period=PERIOD))
 
     def _by_prefix(self) -> Iterator[Query]:
-        """Under a constant mask, a reduction or a scan has a normal form. One such case shows whether that helps."""
         problem = self.context.problem
-        size = problem.lanes or 0
-        if "simplify" in self.without or self.forall or problem.active == "full" or problem.verifies:
+        if "simplify" in self.without or self.forall or problem.verifies or (problem.lanes or 0) <= max(FEW_LANES):
             return
-        if size <= max(FEW_LANES) or not self.lane_work or len(self.terms) > 3 * LARGE:
-            return
-        try:
-            g, one_case = Restriction(active=size // 2 + 3, exactly=True).encode(self.context, self.goal.obligation)
-        except TooLarge:
-            return
-        cases = Tactic(Encoding.PER_LANE, by_prefix=True)
-        if one_case is g.false and self._encoded(cases):
-            yield from (Query(tactic, suggests=False) for tactic in self._abstracted_first(cases))
+        if self.lane_work and len(self.terms) < 3 * LARGE:
+            split = masks.by_prefix(self.context, self.formula, self.terms)
+            if split and self._encoded(cases := Tactic(Encoding.PER_LANE, by_prefix=split)):
+                yield from (Query(tactic, suggests=False) for tactic in self._abstracted_first(cases))
 
     def _every_lane(self) -> Iterator[Query]:
         if self._encoded(EVERY_LANE):

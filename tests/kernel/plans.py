@@ -17,7 +17,7 @@ from smtsem.kernel.loops.plan import (
     Unswitch,
     Worklist,
 )
-from smtsem.kernel.plan import Encoding, Inapplicable, ProofPlan, SourcePlan, Tactic
+from smtsem.kernel.plan import ByPrefix, Encoding, Inapplicable, ProofPlan, SourcePlan, Tactic
 from smtsem.kernel.symbolic.context import Deadline
 from smtsem.kernel.symbolic.scalars import Val
 from smtsem.kernel.symbolic.unrolling import Unroll
@@ -102,7 +102,10 @@ class Mutator:
         cut = frozenset(rng.sample(terms, min(len(terms), rng.randrange(3))))
         encoding = rng.choice(list(Encoding))
         rounds = rng.randrange(1, 4) if encoding is Encoding.SIZE_FREE else 1
-        return Tactic(encoding, rounds, cut, rng.random() < 0.3, rng.random() < 0.3)
+        tests = [term for term in terms if term.width == 1]
+        guesses = tuple((test, rng.random() < 0.5) for test in rng.sample(tests, min(len(tests), rng.randrange(3))))
+        split = ByPrefix(guesses) if rng.random() < 0.3 else None
+        return Tactic(encoding, rounds, cut, rng.random() < 0.3, rng.random() < 0.3, split)
 
     def plan(self, plan):
         rng = self.rng

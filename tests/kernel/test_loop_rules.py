@@ -6,8 +6,8 @@ import pytest
 
 from smtsem.checks.refinement import decide
 from smtsem.kernel.loops import rules
-from smtsem.kernel.loops.plan import Alignment, Peel, Unswitch
-from smtsem.search.loops import induction
+from smtsem.kernel.loops.plan import Peel, Unswitch
+from smtsem.search.loops import induction, regrouping
 from smtsem.search.outcome import Options
 from tests.support.proving import by_induction
 from tests.support.specs import build
@@ -99,13 +99,7 @@ def test_unswitching(cond, position, right):
 @pytest.mark.parametrize(("second", "right"), [("use(freeze(poison + x))", True), ("", False)])
 def test_two_iterations_of_the_source_for_one_of_the_target(second, right):
     step = "if (i == n) {{ break }}; i += 1; {}".format
-    first, usual = step("use(freeze(poison + x))"), induction.LoopDrafter._propose_for
-
-    def doubled(x, frame, loop, name):
-        stride = 2 if x.side == "source" else 1
-        with mock.patch.object(induction, "Alignment", lambda rotate=False: Alignment(rotate, stride)):
-            return usual(x, frame, loop, name)
-
+    first = step("use(freeze(poison + x))")
     sides = [f"i = 0; while (true) {{ {body} }}" for body in (first, f"{first}; {step(second)}")]
-    with mock.patch.object(induction.LoopDrafter, "_propose_for", doubled):
+    with mock.patch.object(regrouping, "strides", lambda *_: [2]):
         assert by_induction(problem(*sides)) is right
