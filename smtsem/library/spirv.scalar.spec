@@ -145,3 +145,11 @@ op spirv.denormal<T>(x: T) -> T {
   flushed = x < zero(T) ? fneg(zero(T)) : zero(T)
   return denormals_are_flushed && llvm.is.fpclass(x, 0x90) ? flushed : x
 }
+
+# An operand of a shader's comparison, OpIsNan or OpIsInf. Without the execution mode SignedZeroInfNanPreserve, Vulkan
+# lets a driver assume that it is no NaN or infinity (reading `absent`). SPIR-V itself has them `preserved`.
+# Follows: Vulkan's SPIR-V environment, "Precision and Operation of SPIR-V Instructions".
+op spirv.not_finite<T>(x: T) -> T {
+  disputed floats_are_finite: preserved | absent
+  return floats_are_finite && llvm.is.fpclass(x, 0x207) ? poison : x
+}

@@ -144,12 +144,13 @@ op quads_are_consecutive() {
   open "a quad is four consecutive lanes"
 }
 
-# `x` in lane `index` of this lane's quad; undefined if that lane is inactive or `index` is above 3.
-# Follows: SPIR-V 1.6, OpGroupNonUniformQuadBroadcast.
+# `x` in lane `index` of this lane's quad; undefined if that lane is inactive or `index` is above 3. UB unless
+# `index` is the same throughout the quad.
+# Follows: SPIR-V 1.6, OpGroupNonUniformQuadBroadcast; Vulkan, the feature subgroupBroadcastDynamicId.
 op spirv.GroupNonUniformQuadBroadcast<T, I>(x: T, index: I) -> T {
   quads_are_consecutive()
-  open "spirv.GroupNonUniformQuadBroadcast is UB unless its index is uniform"
-  assume agreed(index), "the lane to broadcast is not uniform"
+  leader = first(k in active where (k >> 2) == (lane >> 2))
+  assume index == index[leader], "the lane to broadcast is not uniform in the quad"
   i = saturated(index)
   return in_lane(x, ult(i, 4) ? (lane & ~3) + i : NO_LANE)
 }

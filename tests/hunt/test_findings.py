@@ -28,13 +28,14 @@ EXPECTED = {
     "atomic-loses-its-scope.ll": ("llc-22", ["target makes different observations"]),
     "nested-trunci.mlir": ("canonicalize", [POISON]),
     "constants-that-wrap.mlir": ("canonicalize", [POISON]),
+    "ballot-leaves-its-iteration.spvasm": ("merge-blocks", [WRONG]),
 }
 
 
 def tool_for(name):
     if EXPECTED[name][0] == "llc-22":
         return "llc-22"
-    return "opt-22" if name.endswith(".ll") else "mlir-opt-22"
+    return {"ll": "opt-22", "mlir": "mlir-opt-22", "spvasm": "spirv-opt"}[name.rpartition(".")[2]]
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=needs(tool_for(name))) for name in EXPECTED])
@@ -47,7 +48,7 @@ def test_a_reproducer_is_refuted_by_the_command_in_its_first_line(name):
 
 
 def test_each_reproducer_is_tested_and_listed():
-    assert {file.name for file in FINDINGS.iterdir() if file.suffix in (".ll", ".mlir")} == set(EXPECTED)
+    assert {file.name for file in FINDINGS.iterdir() if file.suffix in (".ll", ".mlir", ".spvasm")} == set(EXPECTED)
     page = (ROOT / "docs/findings.md").read_text()
     assert [name for name in EXPECTED if f"(../findings/{name})" not in page] == []
 

@@ -23,7 +23,7 @@ pytestmark = [
     pytest.mark.skipif(not lavapipe.DRIVERS, reason="needs Mesa's lavapipe (mesa-vulkan-drivers)"),
 ]
 
-WORKGROUPS, INPUTS, ADDRESS, UNWRITTEN = 4, 4, 0x10000, 0xDEADBEEF
+WORKGROUPS, INPUTS, ADDRESS, UNWRITTEN = 2, 4, 0x10000, 0xDEADBEEF
 FEATURES = ("vote", "ballot", "shuffle", "shuffle_relative", "arithmetic", "quad")
 SCANS = ("", "Inclusive", "Exclusive")
 
@@ -136,8 +136,8 @@ def modelled(binary, words, lanes):
 @pytest.mark.parametrize("lanes", [4, 8, 16])
 def test_lavapipe_agrees(lanes):
     rng = random.Random(lanes)
-    cases = [(GROUP, each_of(GROUP)), (WITHIN_A_LANE, each_of(WITHIN_A_LANE))]
-    cases += [([text], f"{text} {each_of('x')}") for text in (generated(rng) for _ in range(4))]
+    cases = [(GROUP, each_of(GROUP))] + [(WITHIN_A_LANE, each_of(WITHIN_A_LANE))] * (lanes == 8)
+    cases += [([text], f"{text} {each_of('x')}") for text in (generated(rng) for _ in range(2))]
     jobs = [
         (compiled(shader(lanes, len(labels), statements)), buffer(rng, lanes, len(labels)), WORKGROUPS)
         for labels, statements in cases

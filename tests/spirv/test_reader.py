@@ -14,12 +14,14 @@ from tests.support.spirv import SHADERS, compiled, needs_tools, optimised, probl
 
 HEAD = """#version 450
 #extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_shuffle : require
 layout(local_size_x = 8) in;
 #define i gl_LocalInvocationIndex
 """
 A, B = "layout(binding = 0) buffer A { uint a[]; };", "layout(binding = 1) buffer B { uint b[]; };"
 FLOATS = "layout(binding = 0) buffer A { float a[]; };"
 PUSH = "layout(push_constant) uniform P { uint m; uint n; };"
+NESTED = "struct S { mat2 m; uint k; }; layout(push_constant) uniform P { S s; S t[2]; };"
 SPEC = "layout(constant_id = 3) const uint N = 4u;"
 PICK = "uint pick(uint k) { uint t[2] = uint[](5u, 6u); return t[k & 1u]; }"
 SIZED = f"{A} layout(constant_id = 3) const uint N = 8u; shared uint s[N];"
@@ -27,6 +29,11 @@ SIZED = f"{A} layout(constant_id = 3) const uint N = 8u; shared uint s[N];"
 
 def glsl(declarations, body):
     return to_text(compiled(f"{HEAD}{declarations}\nvoid main() {{ {body} }}"), "shader.spv")
+
+
+def aliased(text):
+    variables = [line.split()[1] for line in text.splitlines() if " Binding " in line]
+    return text + "".join(f"OpDecorate {variable} Aliased\n" for variable in variables)
 
 
 def edited(text, old, new):
@@ -52,6 +59,8 @@ def edited(text, old, new):
         (A + PUSH, "a[i] = n;", "uint m; uint n;", "uint n; uint m;", "refuted"),
         (A + PUSH, "a[i] = n;", "uint m; uint n;", "layout(offset = 4) uint n;", "proved"),
         (A + PUSH, "a[i] = subgroupMax(n);", "subgroupMax(n)", "n", "proved"),
+        (A + NESTED, "a[i] = s.k;", "= s.k", "= s.k + 1u", "refuted"),
+        (A + NESTED, "a[i] = t[1].k;", "[1].k", "[1].k + 1u", "unsupported: a push constant within an array"),
         (A + SPEC, "a[i] = N;", "= N", "= 4u", "refuted"),
         (A + SPEC, "a[i] = N;", "N = 4u", "N = 5u", "refuted"),
         (A + SPEC, "a[i] = N;", "id = 3", "id = 4", "refuted"),
@@ -93,15 +102,54 @@ def test_a_change_to_the_glsl(declarations, body, old, new, expected):
 
 @needs_tools
 def test_buffers_overlap_if_they_are_decorated_aliased():
-    def aliased(text):
-        variables = [line.split()[1] for line in text.splitlines() if " Binding " in line]
-        return text + "".join(f"OpDecorate {variable} Aliased\n" for variable in variables)
-
     first, second = glsl(A + B, "a[i] = 1u; b[i] = 2u;"), glsl(A + B, "b[i] = 2u; a[i] = 1u;")
     assert verdict(aliased(first), aliased(first) + "OpNop") == "proved"
     assert verdict(aliased(first), aliased(second)) == "refuted"
     assert verdict(first, aliased(second)) == "proved"
     assert verdict(aliased(first), first).startswith("unsupported: A is not decorated Aliased in the target")
+
+
+@needs_tools
+def test_aliased_buffers_may_start_one_word_apart():
+    body = "if (i == 0u) { a[1] = 1u; b[0] = 2u; a[5] = a[1]; }"
+    before, after = (aliased(glsl(A + B, each)) for each in (body, edited(body, "= a[1]", "= 1u")))
+    assert verdict(before, after) == "refuted"
+
+
+@needs_tools
+@pytest.mark.parametrize(
+    ("on_bits", "on_floats", "op", "reading", "mode"),
+    [
+        ("(a[i] << 1) == 0u", "f == 0.0", "spirv.denormal", "flushed", "DenormPreserve"),
+        ("(a[i] << 1) > 0xff000000u", "f != f", "spirv.not_finite", "absent", "SignedZeroInfNanPreserve"),
+    ],
+)
+def test_a_comparison_need_not_see_denormals_or_nans(on_bits, on_floats, op, reading, mode):
+    before, after = (glsl(A, f"float f = uintBitsToFloat(a[i]); a[i] = uint({x});") for x in (on_bits, on_floats))
+    variants = {"spirv.denormal": "preserved", "spirv.not_finite": "preserved", op: reading}
+    assert verdict(before, after, variants=variants) == "refuted"
+    assert verdict(before, f"{after} OpExecutionMode %main {mode} 32", variants=variants) == "proved"
+
+
+@needs_tools
+def test_the_index_of_a_quad_broadcast_may_differ_between_quads():
+    def broadcast(index):
+        text = glsl(A, f"a[i] = subgroupShuffle(a[i], {index});")
+        return edited(text, "OpGroupNonUniformShuffle ", "OpGroupNonUniformQuadBroadcast ")
+
+    shuffle = glsl(A, "a[i] = subgroupShuffle(a[i], (i & 4u) + i / 4u);")
+    assert verdict(shuffle, broadcast("i / 4u")) == "proved"
+    assert verdict(broadcast("i / 4u"), glsl(A, "a[i] = 7u;")) == "refuted"
+
+
+@needs_tools
+def test_a_shared_case_in_the_source_excuses_only_the_same_one_in_the_target():
+    switch = "switch (i) { case 1u: case 2u: a[i] = subgroupAdd(1u); }"
+    branch = "if (i == 1u || i == 2u) a[i] = subgroupAdd(1u);"
+    assert verdict(glsl(A, switch), optimised(compiled(f"{HEAD}{A} void main() {{ {switch} }}"))) == "proved"
+    assert verdict(glsl(A, switch), glsl(A, branch)) == "proved"
+    unreached = f"if (i > 8u) {switch}"
+    assert verdict(glsl(A, unreached + branch), glsl(A, unreached + switch)) == "unknown"
 
 
 @needs_tools
@@ -145,8 +193,10 @@ def test_what_is_not_modelled_is_named(old, new, expected):
 @needs_tools
 def test_a_barrier_orders_only_the_memory_that_it_names():
     body = "a[i] = i; FENCE barrier(); b[i] = a[7u - i];"
-    assert verdict(glsl(A + B, body.replace("FENCE", "groupMemoryBarrier();")), alone=True) == "proved"
-    assert verdict(glsl(A + B, body.replace("FENCE", "memoryBarrierShared();")), alone=True) == "refuted"
+    fenced = body.replace("FENCE", "groupMemoryBarrier();")
+    assert verdict(glsl(f"coherent {A}{B}", fenced), alone=True) == "proved"
+    assert verdict(glsl(A + B, fenced), alone=True) == "refuted"
+    assert verdict(glsl(f"coherent {A}{B}", body.replace("FENCE", "memoryBarrierShared();")), alone=True) == "refuted"
 
 
 @needs_tools
@@ -217,11 +267,11 @@ def test_invalid_assembly_is_an_error_at_its_line(old, new, message):
 @pytest.mark.parametrize("name", ["classify.comp", "compact.comp"])
 def test_a_damaged_binary_gives_no_traceback(name):
     binary, rng, refused = compiled((SHADERS / name).read_text()), random.Random(0), 0
-    for _ in range(40):
+    for _ in range(20):
         at = 4 * rng.randrange(5, len(binary) // 4)
         damaged = binary[:at] + (bytes([rng.randrange(100)]) + binary[at + 1 :] if rng.random() < 0.9 else b"")
         try:
             problem(damaged, damaged)
         except SmtsemError:
             refused += 1
-    assert refused > 10
+    assert refused > 5

@@ -3,7 +3,7 @@
 import pytest
 
 from smtsem.frontends.spirv.binary import to_text
-from tests.support.cli import results, smtsem
+from tests.support.cli import ROOT, results, smtsem
 from tests.support.spirv import SHADERS, assembled, compiled, needs_tools, optimised, verdict
 
 pytestmark = needs_tools
@@ -57,14 +57,11 @@ def test_the_disassembly_assembles_to_the_same_module(name):
     assert meaningful(to_text(assembled(text), name)) == meaningful(text)
 
 
-def test_opt_names_the_pass_that_moves_a_ballot_out_of_its_iteration(tmp_path):
-    """Only MaximallyReconvergesKHR forbids that, so without the mode the verdict depends on the reading."""
-    path = saved(tmp_path, shader("waterfall.comp", "table[served]", "subgroupBallot(true).x"))
-    command = ["opt", path, "--passes=-O", "--lanes", 8, "--brief"]
-    assert [result["verdict"] for result in results(*command, "--unroll", 2)] == ["unknown"]
-    finished = smtsem(*command, "--variant", "spirv.loop_exit=maximal")
-    assert finished.status == 1
-    assert "at fault is merge-blocks" in finished.out
+def test_a_ballot_that_leaves_its_iteration_is_unknown_without_the_execution_mode():
+    path = ROOT / "findings/ballot-leaves-its-iteration.spvasm"
+    (result,) = results("opt", path, "--passes=-O", "--lanes", 8, "--brief", "--unroll", 2)
+    assert result["verdict"] == "unknown"
+    assert "spirv.loop_exit" in str(result["readings"])
 
 
 def test_the_execution_mode_settles_reconvergence():

@@ -49,14 +49,14 @@ class Body:
         self._values: dict[str, tuple[n.Value | Reference, str]] = {}
         """Each with the block that defines it."""
         self._phis: dict[str, dict[Instruction, n.Value]] = {}
-        self._shared_cases: list[tuple[str, str]] = []
-        """The first block of each case that several selectors lead to, and the merge block of its OpSwitch."""
+        self._shared_cases: list[tuple[n.Operand, str, str]] = []
+        """For each case that several selectors lead to: the selector, its first block, and the merge block."""
         self._exit, self._result = self.b.new_label(), self.b.fresh(self._site(header).result)
 
     def lower(self, args: Sequence[n.Value | Reference]) -> n.Value:
         """Leaves open the block that follows the call."""
         b, side, function = self.b, self.side, self.function
-        in_shared_case, in_loop_exit, cycles = side.in_shared_case, side.in_loop_exit, self._graph.natural_loops()
+        selectors, in_loop_exit, cycles = side.selectors, side.in_loop_exit, self._graph.natural_loops()
         if len(args) != len(function.parameters):
             raise InputError(f"{function.header.result} takes {len(function.parameters)} arguments", b.loc)
         for parameter, arg in zip(function.parameters, args, strict=True):
@@ -75,12 +75,12 @@ class Body:
             self._block = label
             around = [header for header, merge in loops if header in cycles and self._is_within(header, merge)]
             side.in_loop_exit = in_loop_exit or any(label not in cycles[header] for header in around)
-            side.in_shared_case = in_shared_case or any(self._is_within(*case) for case in self._shared_cases)
+            side.selectors = (*selectors, *(each for each, *case in self._shared_cases if self._is_within(*case)))
             self._lower_block(label)
             # A block that breaks out of a loop or returns is in its construct, and so runs in each iteration.
             headers = [self._labels[header] for header in around]
             b.pins += [(new, header) for new in islice(reversed(b.blocks), len(b.blocks) - first) for header in headers]
-        side.in_shared_case, side.in_loop_exit = in_shared_case, in_loop_exit
+        side.selectors, side.in_loop_exit = selectors, in_loop_exit
         b.begin(self._exit)
         result = self._site(function.header).decorated(self._result)
         assert isinstance(result, n.Value)
@@ -203,7 +203,7 @@ class Body:
         if len(pairs) % 2:
             raise site.invalid("needs a block for each literal")
         if not isinstance(selector.scalar, n.Const):
-            self._shared_cases += self._cases_for_several(default, pairs[1::2])
+            self._shared_cases += [(selector.scalar, *case) for case in self._cases_for_several(default, pairs[1::2])]
         for literal, label in zip(pairs[::2], pairs[1::2], strict=True):
             case = n.Const(selector.scalar.width, site.instruction.bits(literal, selector.type))
             b.end(n.Branch(b.op("eq", 1, selector.scalar, case), self._edge(label), n.Edge(rest := b.new_label())))

@@ -155,20 +155,26 @@ def _signature(shader: Shader) -> list[tuple[ir.Type, bool]]:
 
 
 def _pushed(variable: Variable) -> Iterator[tuple[str, int, ir.Scalar]]:
-    """The name, offset and type of each scalar. A member whose type is not modelled is refused where it is read."""
+    """The name, offset and type of each scalar. What this leaves out is refused where it is read."""
     if not isinstance(block := variable.type, t.Struct):
         raise variable.declaration.invalid("needs a block for its push constants")
     layout = t.Layout(explicit=True)
-    for index, member in enumerate(block.members):
-        try:
-            count = len(ir.leaves(t.value_type(member.type)))
-        except Unsupported:
-            continue
-        for position, (offset, leaf) in enumerate(layout.leaves(member.type, layout.offset(block, index))):
-            if leaf == ir.I1:
-                raise variable.declaration.invalid("has a Boolean among its push constants")
-            name = f"{variable.name}.{member.name}" if member.name.isdigit() else member.name
-            yield name if count == 1 else f"{name}.{position}", offset, leaf
+
+    def scalars(struct: t.Struct, start: int) -> Iterator[tuple[str, int, ir.Scalar]]:
+        for index, member in enumerate(struct.members):
+            try:
+                count = len(ir.leaves(t.value_type(member.type)))
+            except Unsupported:
+                if isinstance(member.type, t.Struct) and struct is block:  # It may hold numbers beside a matrix.
+                    yield from scalars(member.type, layout.offset(struct, index))
+                continue
+            for position, (offset, leaf) in enumerate(layout.leaves(member.type, start + layout.offset(struct, index))):
+                if leaf == ir.I1:
+                    raise variable.declaration.invalid("has a Boolean among its push constants")
+                name = f"{variable.name}.{member.name}" if member.name.isdigit() else member.name
+                yield name if count == 1 else f"{name}.{position}", offset, leaf
+
+    return scalars(block, 0)
 
 
 def _match_workgroup_variables(source: Shader, target: Shader) -> dict[Instruction, str]:

@@ -18,6 +18,7 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.lowering import atomics
 from smtsem.lowering.memory.bits import all_of, word
+from smtsem.lowering.memory.origins import TAG
 from smtsem.records import dataclass
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Reference:
     """Each index that is not a constant, with its stride and the length of its array, if that is known."""
     member: int | None = None
     """The offset of the member of the block that it points into."""
+    alignment: int = 8
+    """The most that an access may count on."""
     in_bounds: n.Operand = n.TRUE
     in_buffer: n.Operand = n.TRUE
     """Whether the index into a runtime array is in bounds."""
@@ -72,6 +75,8 @@ class Memory:
     def __init__(self, side: Side) -> None:
         self._side, self._b, self._pointers = side, side.b, side.common.pointers
         self._layouts = {explicit: t.Layout(explicit) for explicit in (False, True)}
+        self.coherent = self.incoherent = 0
+        """The regions of the storage buffers with accesses that a barrier orders, and with ones that it does not."""
 
     def layout(self, storage: str) -> t.Layout:
         return self._layouts[storage in (*BUFFERS, "PushConstant")]
@@ -148,7 +153,20 @@ class Memory:
             self._side.common.visibility.note(
                 reference, stores, asked | (qualifiers & {"Coherent"}), self._side.is_source
             )
+            self._note_coherence(reference, asked | qualifiers)
         return list(self.layout(reference.type.storage).leaves(type_, reference.offset))
+
+    def _note_coherence(self, reference: Reference, marks: set[str]) -> None:
+        """Vulkan, "Memory Model": an access to a buffer is private to its invocation unless it says otherwise."""
+        origin = reference.address and reference.address.parts[2]
+        if reference.type.storage not in BUFFERS or "NonWritable" in marks or not isinstance(origin, n.Const):
+            return
+        regions = (origin.bits or 0) & ~TAG
+        is_published = any(mark.startswith("MakePointer") for mark in marks)
+        if marks & {"Coherent", "Volatile", "NonPrivatePointer"}:
+            self.coherent |= regions
+        if not is_published and not marks & {"Coherent", "Volatile"}:
+            self.incoherent |= regions
 
     def _address(self, reference: Reference, offset: int) -> n.Value:
         assert reference.address
@@ -167,13 +185,15 @@ class Memory:
         b, found = self._b, []
         for offset, leaf in self._leaves(reference, False, asked := asked or set()):
             stored, size = ir.Int(t.width_in_memory(leaf)), t.width_in_memory(leaf) // 8
-            if reference.held is not None:
+            if reference.held is not None and reference.in_bounds == n.FALSE:
+                bits = values.poison(stored)
+            elif reference.held is not None:
                 bits = self._held(reference.held, offset, reference.steps, stored)
             elif self._is_volatile(reference, asked):
                 volatile, address = atomics.Atomic("load", "", volatile=True), self._address(reference, offset)
                 bits = atomics.access(b, self._pointers, volatile, address, [], stored, size, size)
             else:
-                bits = self._pointers.load(b, self._address(reference, offset), stored, size)
+                bits = self._pointers.load(b, self._address(reference, offset), stored, min(size, reference.alignment))
             found.append(values.resize(b, "trunc", bits, ir.Int(leaf.width)))
         return self._relaxed(reference, values.aggregate(t.value_type(reference.type.pointee), found))
 
@@ -190,7 +210,7 @@ class Memory:
                 volatile = atomics.Atomic("store", "", volatile=True)
                 atomics.access(b, self._pointers, volatile, address, [bits], stored, size, size)
             else:
-                self._pointers.store(b, address, bits, size)
+                self._pointers.store(b, address, bits, min(size, reference.alignment))
 
     def atomic(self, reference: Reference, atomic: atomics.Atomic, operands: Sequence[n.Value]) -> n.Value:
         type_ = reference.type.pointee
@@ -221,7 +241,9 @@ class Memory:
             if -8 < start - offset < 8
             for place, part in enumerate(values.bitcast(b, scalar, ir.Vector(ir.I8, scalar.scalar.width // 8)).parts)
         }
-        parts = tuple(bytes_.get(offset + place, n.Const(8, None)) for place in range(type_.width // 8))
+        if any(offset + place not in bytes_ for place in range(type_.width // 8)):
+            raise Unsupported("a push constant within an array or a nested struct whose type is not modelled")
+        parts = tuple(bytes_[offset + place] for place in range(type_.width // 8))
         return values.bitcast(b, n.Value(ir.Vector(ir.I8, len(parts)), parts), type_)
 
 

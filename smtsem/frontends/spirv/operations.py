@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from smtsem.frontends.spirv import floats, synchronisation
 from smtsem.frontends.spirv.memory import Reference
@@ -34,9 +35,12 @@ def undefined(b: Builder, type_: ir.Type) -> n.Value:
 
 
 def _apply(site: Site, meaning: Meaning, name: str, ids: Sequence[str], operation: str = "") -> n.Value:
-    use = Use(site.b, site.side.library, name, list(map(site.value, ids)), site.result, site.no_wrap, operation)
+    args = list(map(site.value, ids))
+    use = Use(site.b, site.side.library, name, args, site.result, site.no_wrap, operation)
     meaning.check(use)
-    return meaning.compute(use)
+    if name in groups.MEANINGS:
+        return site.side.in_shared_case(f"{name} {operation}", args, meaning.compute(use))
+    return meaning.compute(replace(use, args=[floats.as_operand(site, name, arg) for arg in args]))
 
 
 @define([name for name in arithmetic.MEANINGS if "." not in name and name not in MEANINGS])

@@ -105,6 +105,12 @@ class Shader:
         ]
         return [(number, each) for number, each in found if number is not None]
 
+    @cached_property
+    def has_switch(self) -> bool:
+        """Other than one on a constant, which is how spirv-opt spells an early return."""
+        constants = {each.result for each in self.reached if each.opcode == "Constant"}
+        return any(each.opcode == "Switch" and constants.isdisjoint(each.operands[:1]) for each in self.reached)
+
     @property
     def _modes(self) -> list[Instruction]:
         return self.module.modes.get(self.function.header.result, [])

@@ -18,18 +18,20 @@ from smtsem.frontends.spirv.site import Site
 from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir import values
-from smtsem.ir.builder import Builder
+from smtsem.ir.builder import Builder, variables
 from smtsem.lowering.fastmath import FastMath
 from smtsem.lowering.launch import AXES, Dispatch
 from smtsem.lowering.limits import MAX_CALL_DEPTH, MAX_EXPANSION
 from smtsem.lowering.memory import objects
-from smtsem.lowering.memory.origins import NOALIAS, Address
+from smtsem.lowering.memory.origins import ESCAPED_SHIFT, NOALIAS, TAG, Address
 from smtsem.lowering.memory.pointers import Pointers
 from smtsem.lowering.spirv.built_ins import built_in
 from smtsem.lowering.spirv.groups import RECONVERGENCE
 from smtsem.records import dataclass
 
-_WORKGROUP_SPACE, _BUFFER_ALIGNMENT = 3, 16
+_WORKGROUP_SPACE = 3
+_APART_ALIGNMENT, _ALIASED_ALIGNMENT = 16, 4
+"""Where a buffer starts matters only if it overlaps another. Devices have a minStorageBufferOffsetAlignment of 4."""
 _DIVISIONS = ("UDiv", "SDiv", "UMod", "SRem", "SMod")
 _ONE_TANGLE = "the lanes that reach one case of an OpSwitch run it together, whatever their selectors"
 
@@ -54,8 +56,9 @@ class Side:
         self.module, self.types, self.library = shader.module, shader.types, common.dispatch.library
         self.b = Builder(shader.name, shader.loc)
         self.memory = Memory(self)
-        self.in_shared_case = False
-        """Whether lanes with different selectors of an OpSwitch may be running the open block."""
+        self.selectors: tuple[n.Operand, ...] = ()
+        """Of each OpSwitch in which lanes with different selectors may be running the open block."""
+        self.barriers: list[n.Sync] = []
         self.in_loop_exit = False
         """Whether the open block is in a loop's construct, but leads out of the loop."""
         self.small: set[n.Operand] = set()
@@ -88,11 +91,23 @@ class Side:
         result = self.call(shader.function, args)
         if finals := [self.memory.load(arg) for arg in args if isinstance(arg, Reference)]:
             result = values.aggregate(ir.Struct(tuple(each.type for each in (result, *finals))), (result, *finals))
+        if common.fast_math.against_itself:
+            self._order_coherent_buffers_alone()
         b.end(n.Return(result.visible))
         common.pointers.seal(b)
         if self._has_branches and self._crosses_lanes and MAXIMAL_RECONVERGENCE not in shader.guarantees:
             self.library.rely_on(RECONVERGENCE)
         return self.library.finish(b, result.type, kernel=shader.launch.kernel)
+
+    def _order_coherent_buffers_alone(self) -> None:
+        """For `verify`. In a rewrite, `Visibility` has the target ask for as much as the source."""
+        for barrier in self.barriers:
+            if unordered := barrier.regions & self.memory.incoherent:
+                barrier.regions &= ~(unordered | (unordered & NOALIAS) >> ESCAPED_SHIFT | TAG)
+                self.library.rely_on("a barrier orders a buffer only if that is Coherent, as Vulkan has it")
+                if unordered & self.memory.coherent:
+                    doubt = n.Doubt(n.TRUE, "only some of the accesses to a buffer are coherent")
+                    next(iter(self.b.blocks.values())).instrs.append(doubt)
 
     def _argument(self, index: int, parameter: Instruction) -> n.Value | Reference:
         """What a parameter points to is an input, and at the end a further result."""
@@ -121,15 +136,34 @@ class Side:
         if self.in_loop_exit and self.is_source and MAXIMAL_RECONVERGENCE not in self.shader.guarantees:
             why = f"without {MAXIMAL_RECONVERGENCE}, the lanes that leave a loop may wait for those that leave later"
             self.b.emit(n.Doubt(self.library.call(self.b, "spirv.loop_exit", []).scalar, why))
-        if not self.in_shared_case:
+        if not self.selectors:
             return
         self.library.rely_on(_ONE_TANGLE)
+        if not self.common.fast_math.against_itself:
+            self.b.emit(n.Doubt(n.TRUE, "lanes with different selectors may run one case of an OpSwitch apart"))
         if self.is_source:
             self.common.source_shares_cases = True
-            if not self.common.fast_math.against_itself:
-                self.b.emit(n.Doubt(n.TRUE, "lanes with different selectors may run one case of an OpSwitch apart"))
         elif not self.common.source_shares_cases:
             raise Unsupported("a group instruction in a case for several selectors, in the target alone")
+
+    def in_shared_case(self, name: str, args: Sequence[n.Value], result: n.Value) -> n.Value:
+        """The result of a group instruction, as an unknown function of what may decide which lanes take part.
+
+        A target's then matches only the same instruction under the same selectors. If the target has no such switch,
+        the source's lanes may as well stay together.
+        """
+        if not self.selectors or self.common.fast_math.against_itself or not self.common.interface.target.has_switch:
+            return result
+        b, parted = self.b, self.b.fresh(result.type)
+        operands = [
+            b.op("select", part.width, b.op("is_poison", 1, part), n.Const(part.width, 0), part)
+            for arg in args
+            for part in arg.parts
+        ]
+        for index, (dest, part) in enumerate(zip(variables(parted), result.parts, strict=True)):
+            row = (part, *self.selectors, *operands)
+            b.emit(n.Shared(dest, f"{name} {index} in a case, of widths {[each.width for each in row]}", row))
+        return parted
 
     # Constants
 
@@ -228,7 +262,7 @@ class Side:
             if is_apart and len(shared.apart) > 1:
                 self.library.rely_on("buffers overlap only if they are decorated Aliased")
             if self.is_source:
-                b.emit(n.Require(pointers.aligned(b, pointer, _BUFFER_ALIGNMENT)))
+                b.emit(n.Require(pointers.aligned(b, pointer, _APART_ALIGNMENT if is_apart else _ALIASED_ALIGNMENT)))
                 extent = objects.extent(b, pointers.spaces, Address(*pointer.parts), interface.BUFFER_SPACE)
                 end = b.op("add", 64, pointer.scalar, b.op("zext", 64, size.scalar)) if size else pointer.scalar
                 for address in dict.fromkeys((pointer.scalar, end)):
@@ -268,4 +302,5 @@ class Side:
             self.common.written |= (origin.bits or 0) & NOALIAS
         size_ = self._inputs.get(Key("size", variable.binding))
         owner = self.common.interface.inputs[Key("buffer", variable.binding)].name
-        return Reference(type_, pointer, variable.qualifiers, owner=owner, buffer_size=size_ and size_.scalar)
+        alignment = _APART_ALIGNMENT if variable.binding in self.common.interface.apart else _ALIASED_ALIGNMENT
+        return Reference(type_, pointer, variable.qualifiers, owner, size_ and size_.scalar, alignment=alignment)

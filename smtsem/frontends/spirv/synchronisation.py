@@ -109,4 +109,5 @@ def _control_barrier(site: Site) -> None:
     if execution == "Workgroup":
         name = _reach("barrier", ordered & (_BUFFERS | _WORKGROUP))
         b.emit(n.Observe(name, (), (), True, True, True, n.Effect("barrier")))
-    b.emit(n.Sync("barrier", observed=execution == "Workgroup", regions=regions))
+    b.emit(sync := n.Sync("barrier", observed=execution == "Workgroup", regions=regions))
+    site.side.barriers.append(sync)
