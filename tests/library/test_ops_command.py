@@ -48,7 +48,15 @@ def test_a_definition_comes_with_its_variants_open_points_and_helpers():
         ("llvm.amdgcn.readlane.v2i16", ["amdgcn.readlane"]),
         ("OpGroupNonUniformShuffle", ["spirv.GroupNonUniformShuffle"]),
         ("llvm.abs.i32", ["llvm.abs"]),
-        ("memref", ["memref.assume_alignment", "memref.assume_alignment.no_result", "memref.dynamic_strides"]),
+        (
+            "memref",
+            [
+                "memref.assume_alignment",
+                "memref.assume_alignment.no_result",
+                "memref.dynamic_strides",
+                "memref.subview_bounds",
+            ],
+        ),
         ("MBCNT", ["amdgcn.mbcnt.lo", "amdgcn.mbcnt.hi"]),
     ],
 )
