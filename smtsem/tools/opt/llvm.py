@@ -134,13 +134,20 @@ def _moved(text: str, chip: str, sizes: Sequence[int]) -> str:
 
 
 def _added_attributes(given: Module, printed: Module) -> Iterator[tuple[int, int, str]]:
-    """Edits that put the string attributes which opt has set at the end of each header, where they take precedence."""
+    """Edits that give each function the string attributes which opt has set. Its last group takes precedence."""
+    text, groups = given.file.source.text, dict[str, str]()
+    first = 1 + max(map(int, re.findall(r"#([0-9]{1,9})", text)), default=0)
     for name, function in given.definitions.items():
         ours, theirs = function.interface.function, printed.functions.get(name, function).interface.function
+        added = ""
         for key, attribute in theirs.items():
-            if function.body and key[0] == '"' and (key not in ours or ours[key].text != attribute.text):
+            if key[0] == '"' and (key not in ours or ours[key].text != attribute.text):
                 value = attribute.text.replace("\\", "\\5C").replace('"', "\\22").replace("\n", "\\0A")
-                yield function.body, function.body, f' {key}="{value}" '
+                added += f'{key}="{value}" '
+        if added and function.body:
+            group = groups.setdefault(added, f"#{first + len(groups)}")
+            yield function.body, function.body, f" {group} "
+    yield len(text), len(text), "".join(f"\nattributes {group} = {{ {added}}}\n" for added, group in groups.items())
 
 
 def _edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
