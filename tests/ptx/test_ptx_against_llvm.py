@@ -29,12 +29,12 @@ def compiled(name, folder):
 def test_an_example_is_proved_against_llc_and_a_mutation_is_refuted(name, tmp_path):
     kernel = compiled(name, tmp_path)
     # The loop of find_first takes too long to prove here, so only its first iterations are checked.
-    limit = ["--unroll", 1, "--without", "induction"] if name == "find_first" else []
+    limit = ["--unroll", 2, "--without", "induction"] if name == "find_first" else []
     (result,) = results("opt", kernel, "--tool", "llc-22", "--save", tmp_path, "--timeout", 200, *limit)
     assert result["verdict"] == ("bounded" if limit else "proved")
     ptx = tmp_path / "kernel.after.ptx"
     ptx.write_text(ptx.read_text().replace(*MUTATIONS[name], 1))
-    assert results("compare", kernel, ptx, "--block", 64, "--brief", "--timeout", 200)[0]["verdict"] == "refuted"
+    assert results("compare", kernel, ptx, "--block", 128, "--brief", "--timeout", 200)[0]["verdict"] == "refuted"
 
 
 @pytest.mark.parametrize("name", [pytest.param("match_any", marks=LLC)])
