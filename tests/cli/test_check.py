@@ -225,5 +225,6 @@ def test_holds_if_may_name_a_variant_of_the_library():
       source { return 0 }
       target { return amdgcn.ds.bpermute(0, 0) }
     }"""
-    (result,) = results("check", "-", "--lanes", 64, "--chip", "gfx942", "--holds-if", stdin=text)
+    options = "--lanes", 64, "--chip", "gfx942", "--variant", "amdgcn.ds.bpermute=poison"
+    (result,) = results("check", "-", *options, "--holds-if", stdin=text)
     assert ["the variant is amdgcn.ds.bpermute=zero"] in result["counterexample"]["holds_if"]

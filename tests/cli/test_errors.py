@@ -90,6 +90,6 @@ def test_a_fault_is_one_line_and_no_traceback(monkeypatch):
 
 def test_every_command_has_help():
     commands = [line.split()[0] for line in smtsem("--help").out.partition("Commands:\n")[2].splitlines()]
-    assert len(commands) == 11
+    assert len(commands) == 12
     for command in commands:
         assert smtsem(command, "--help").out.startswith(f"Usage: smtsem {command} ")

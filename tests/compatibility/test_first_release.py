@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from smtsem.tools.proofs import rechecking, sources
+from smtsem.tools.proofs import sources
 from smtsem.tools.proofs.solver import second
 from tests.artifacts.folders import contents, edit_json, prove, recheck
 from tests.support.cli import needs_module, smtsem
@@ -30,7 +30,6 @@ VERDICTS = {
 @pytest.fixture(autouse=True)
 def stored(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(HERE / "0.1.0", tmp_path / "stored"))
-    monkeypatch.setattr(rechecking, "__version__", "a later one")
 
 
 @pytest.fixture

@@ -238,7 +238,9 @@ class Callees:
         name = call.name
         if call.doubt:
             return call.doubt
-        if any(name == function.name for side in (self._source, self._target) for function in side.functions()[1:]):
+        bodies = [each for side in (self._source, self._target) for each in side.functions()[1:] if each.name == name]
+        # A body that calls the unknown function of its own name is a wrapper, as MLIR's C interface is.
+        if any(all(inner.name != name for inner in body.calls()) for body in bodies):
             return f"{name} has a body on one side only"
         if not callee.has_side_effects and callee.keeps("mustprogress") and not callee.keeps("willreturn"):
             return f"LangRef and LLVM's function-attrs pass disagree on whether mustprogress makes {name} return"
