@@ -252,6 +252,8 @@ def test_float_literals(text, format_, bits):
         ("%uint %p %one", "%uint %one %one", "needs a condition"),
         ("ExclusiveScan %bit", "ExclusiveScan %p", r"does not take \(i1\)"),
         ("%one = ", "%zero = ", "defined twice"),
+        ("%one = ", "OpName %one %one = ", "OpName has too few operands"),
+        ("%one = ", "OpMemberName %one 0 %one = ", "OpMemberName has too few operands"),
         ('"tgt"', '"tgt', "does not end"),
         ("OpReturnValue %sum", "", "no terminator"),
     ],

@@ -18,16 +18,14 @@ from smtsem.ir import nodes as n
 from smtsem.ir import types as ir
 from smtsem.ir.builder import edge
 from smtsem.ir.graph import ControlFlowGraph
+from smtsem.lowering.spirv.instruction import HINTS
 
 if TYPE_CHECKING:
     from smtsem.frontends.spirv.side import Side
 
-_HINTS = {"None", "Inline", "DontInline", "Flatten", "DontFlatten", "Unroll", "DontUnroll", "PeelCount", "PartialCount"}
-"""The controls of functions, selections and loops that promise nothing."""
-
 
 def _require_hints(instruction: Instruction, controls: str) -> None:
-    if promises := set(controls.split("|")) - _HINTS:
+    if promises := set(controls.split("|")) - HINTS:
         raise instruction.unsupported(f"with the control {min(promises)}")
 
 

@@ -16,12 +16,10 @@ from smtsem.ir import types as ir
 from smtsem.ir import values
 from smtsem.ir.builder import variables
 from smtsem.lowering.memory.bits import all_of, negate
-from smtsem.lowering.spirv.arithmetic import FCMP, FLOAT, IEEE
+from smtsem.lowering.spirv.arithmetic import FCMP, FLOAT, IEEE, MAY_FLUSH
 
 _REWRITES = ("contract", "reassoc", "arcp")
 _TESTS = (*FCMP, "IsNan", "IsInf")
-_MAY_FLUSH = (*FCMP, "FConvert", "GL.Floor", "GL.Ceil", "GL.FMin", "GL.FMax", "GL.FClamp")
-"""Besides arithmetic, the instructions for which a denormal operand is not as good as zero."""
 _UNINTERPRETED = (
     *("Round", "FSign", "Fract", "Radians", "Degrees", "Atan2", "Pow", "Exp", "Log", "Exp2", "Log2", "Sqrt", "Ldexp"),
     *(f"{name}{suffix}" for name in ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan") for suffix in ("", "h")),
@@ -52,7 +50,7 @@ def _flushed(site: Site, x: n.Value) -> n.Value:
 def as_operand(site: Site, name: str, x: n.Value) -> n.Value:
     """What an instruction of `lowering.spirv` may take `x` for, if it is a float."""
     side = site.side
-    if name in _MAY_FLUSH:
+    if name in MAY_FLUSH:
         x = _flushed(site, x)
     is_preserved = name not in _TESTS or f"SignedZeroInfNanPreserve {x.scalar.width}" in side.shader.guarantees
     if is_preserved or side.common.fast_math.against_itself:

@@ -93,9 +93,9 @@ class Module:
     def _declare(self, each: Instruction) -> None:
         match each.opcode:
             case "Name":
-                self._names[each.take(2)[0], None] = each.string(each.operands[1])
+                self._names[each.operands[0], None] = each.string(each.take(2)[1])
             case "MemberName":
-                self._names[each.take(3)[0], each.integer(each.operands[1])] = each.string(each.operands[2])
+                self._names[each.operands[0], each.integer(each.operands[1])] = each.string(each.take(3)[2])
             case "Decorate" | "DecorateId" | "DecorateString" | "DecorateStringGOOGLE":
                 self._decorate(each, each.at_least(2)[0], None, each.operands[1:])
             case "MemberDecorate" | "MemberDecorateString" | "MemberDecorateStringGOOGLE":

@@ -27,6 +27,8 @@ ICMP |= {f"{s.upper()}{name}": s + p for s in "su" for name, p in _RELATIONS.ite
 FCMP = {f"F{o}{name}": o[0].lower() + p for o in ("Ord", "Unord") for name, p in (_RELATIONS | _EQUALITIES).items()}
 FCMP |= {"Ordered": "ord", "Unordered": "uno"}
 FLOAT = {"FAdd": "fadd", "FSub": "fsub", "FMul": "fmul"}
+MAY_FLUSH = (*FCMP, "FConvert", "GL.Floor", "GL.Ceil", "GL.FMin", "GL.FMax", "GL.FClamp", "CL.fmin", "CL.fmax")
+"""Besides arithmetic, the instructions whose result can change if a denormal operand is flushed to zero."""
 _ROUNDINGS = {"GL.Floor": "floor", "GL.Ceil": "ceil", "GL.Trunc": "ftrunc", "GL.RoundEven": "roundeven"}
 _CONVERSIONS = {"ConvertSToF": "sitofp", "ConvertUToF": "uitofp", "FConvert": "fpconvert"}
 

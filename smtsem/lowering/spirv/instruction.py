@@ -20,6 +20,8 @@ _KINDS: dict[str, Callable[[ir.Type], bool]] = {
     "N": lambda element: isinstance(element, ir.Int | ir.Float),
 }
 BALLOT = ir.Vector(ir.I32, 4)
+HINTS = {"None", "Inline", "DontInline", "Flatten", "DontFlatten", "Unroll", "DontUnroll", "PeelCount", "PartialCount"}
+"""The controls of functions, selections and loops that promise nothing."""
 
 
 @dataclass(frozen=True, slots=True)
