@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.timing import Stopwatch, Timing
 
@@ -22,26 +23,34 @@ class Case(NamedTuple):
     """A file with one rewrite."""
 
     path: Path
-    lanes: int
+    lanes: int | None
     active: str
     expected: str
     vectorised: Path | None = None
     """The same rewrite as scalar LLVM IR on vectors, which is all that Alive2 can read."""
+    arguments: tuple[str, ...] = ()
+    """A manifest's whole command line, which takes the place of the path, `lanes` and `active`."""
 
 
-def read_suite(folder: Path) -> list[Case]:
-    """The cases that the folder's cases.toml lists."""
-    cases = []
-    for entry in tomllib.loads((folder / "cases.toml").read_text())["case"]:
-        options = dict(zip(entry["args"][::2], entry["args"][1::2], strict=True))
-        lanes, active = int(options["--lanes"]), options.get("--active", "any")
-        cases.append(Case(folder / entry["file"], lanes, active, entry["expect"]))
-    return cases
+def read_suite(path: Path) -> list[Case]:
+    """The cases of a manifest, or of each manifest in a folder, but for those that need a program that is missing."""
+    manifests = sorted(path.glob("*.toml")) if path.is_dir() else [path]
+    entries = [(each.parent, entry) for each in manifests for entry in tomllib.loads(each.read_text())["case"]]
+    return [_case(folder, entry) for folder, entry in entries if all(map(shutil.which, entry.get("needs", ())))]
+
+
+def _case(folder: Path, entry: dict[str, Any]) -> Case:
+    path, options = folder / entry["file"], dict(pairwise(entry["args"]))
+    lanes = int(options["--lanes"]) if options.get("--lanes", "").isdigit() else None
+    words = [str(folder / word) if (folder / word).is_file() else word for word in entry["args"]]
+    arguments = (entry.get("command", "check"), str(path), *words)
+    return Case(path, lanes, options.get("--active", "any"), entry["expect"], arguments=arguments)
 
 
 def time_smtsem(case: Case, watch: Stopwatch) -> Timing:
-    options = ["--lanes", str(case.lanes), "--active", case.active, "--timeout", str(watch.limit), "--json"]
-    return watch.time([sys.executable, "-m", "smtsem", "check", str(case.path), *options], _smtsem_verdict)
+    arguments = case.arguments or ("check", str(case.path), "--lanes", str(case.lanes), "--active", case.active)
+    command = [sys.executable, "-m", "smtsem", *arguments, "--timeout", str(watch.limit), "--json"]
+    return watch.time(command, _smtsem_verdict)
 
 
 def time_baselines(case: Case, watch: Stopwatch, scratch: Path) -> dict[str, Timing]:

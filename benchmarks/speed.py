@@ -40,7 +40,7 @@ class Bench:
     """The cases for which smtsem did not give the expected verdict."""
 
     def measure(self, case: Case, baselines: bool = True) -> Row:
-        print(f"{case.path.name}, {case.lanes} lanes", file=sys.stderr)
+        print(case.path.name + (f", {case.lanes} lanes" if case.lanes else ""), file=sys.stderr)
         row = {SMTSEM: time_smtsem(case, self.watch)}
         if row[SMTSEM].verdict != case.expected:
             self.missed.append(case)
@@ -76,6 +76,8 @@ def suite(bench: Bench, folder: Path, baselines: bool) -> None:
         if twin := twins.get(case.path.name):
             case = case._replace(vectorised=bench.file("vectorised.ll", twin))
         rows.append((case.path.stem, case, bench.measure(case, baselines)))
+    if not rows:
+        raise click.UsageError(f"{folder} has no manifest with a case that can run here")
     floors = [row[SMTSEM].seconds / bench.floor for _, _, row in rows]
     print(f"## The {folder.name} suite\n\n{bench.table('Rewrite', rows)}")
     print(f"Median {statistics.median(floors):.1f} floors, slowest {max(floors):.1f}.\n")
@@ -96,7 +98,7 @@ def against_lanes(bench: Bench, sizes: Sequence[int]) -> list[Panel]:
     }
     panels = []
     for title, make in families.items():
-        rows = [(case.lanes, case, bench.measure(case)) for case in map(make, sizes)]
+        rows = [(size, case := make(size), bench.measure(case)) for size in sizes]
         print(f"## {title}\n\n{bench.table('Lanes', rows)}")
         panels.append(Panel(title, "lanes", "seconds", _times(rows)))
     return panels
@@ -143,7 +145,9 @@ def _numbers(text: str) -> list[int]:
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
-@click.option("--also", multiple=True, type=Path, help="Another folder with a cases.toml, timed without baselines.")
+@click.option(
+    "--also", multiple=True, type=Path, help="Another manifest, or a folder of them, timed without baselines."
+)
 @click.option("--baselines/--no-baselines", default=True, help="Time Z3, Bitwuzla and alive-tv, where installed.")
 @click.option("--repeats", default=5, type=click.IntRange(min=1), help="Runs of each command; the median counts.")
 @click.option("--limit", default=10.0, help="Seconds for one run.")
@@ -176,7 +180,7 @@ def main(
         if "size" in parts:
             (charts / "performance-size.svg").write_text(svg(against_size(bench, sizes)))
     if bench.missed:
-        sys.exit("Not the expected verdict: " + ", ".join(f"{c.path.name} at {c.lanes} lanes" for c in bench.missed))
+        sys.exit("Not the expected verdict: " + ", ".join(case.path.name for case in bench.missed))
 
 
 if __name__ == "__main__":

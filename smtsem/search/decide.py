@@ -20,6 +20,7 @@ from smtsem.search.prover import Prover
 from smtsem.search.session import Refuted, Session, at_line
 
 _CHOOSING = (n.Freeze, n.Choose, n.Store, n.FloatOp, n.Undef)
+_ACROSS_LANES = (n.Read, n.Fold, n.Store)
 BOUNDS = (2, 4, 8, 16, 32, 64, MAX_LANES + 1)
 _SIZES = (64, 32, *[size for size in range(1, MAX_LANES + 1) if size not in (32, 64)])
 _UNSURE_ORDER = (
@@ -68,8 +69,20 @@ class _Decision:
         except Refuted as found:
             return Outcome("refuted", found.replayed.reason, found.method, found.world)
         except OutOfTime:
-            advice = "try a longer --timeout, fewer --lanes, narrower types or --active full"
-            return self._undecided(f"out of time on showing that {self.session.working_on}; {advice}")
+            return self._undecided(self._out_of_time(), timed_out=True)
+
+    def _out_of_time(self) -> str:
+        """The open obligation, and the options that would make this problem smaller."""
+        session, problem = self.session, self.session.problem
+        advice = ["a longer --timeout"]
+        if session.options.unroll is None and has_loops(session.context):
+            advice.append("--unroll K, which follows only K iterations")
+        if (problem.lanes or MAX_LANES) > 1 and any(isinstance(i, _ACROSS_LANES) for i in session.context.instructions):
+            advice += {"any": ["--active prefix or full"], "prefix": ["--active full"]}.get(problem.active, [])
+            advice.append("fewer --lanes")
+        else:
+            advice.append("narrower types")
+        return f"out of time on showing that {session.working_on}; try {', '.join(advice[:-1])}, or {advice[-1]}"
 
     def _by_equal_terms(self) -> Outcome | None:
         """A source without loops or choices needs no plan if the sides build the same terms."""
@@ -122,12 +135,13 @@ class _Decision:
             return f"the only counterexamples found rest on an approximation: {approximations[0]}"
         return f"the solver could not show that {session.working_on}; try fewer --lanes or narrower types"
 
-    def _undecided(self, why: str) -> Outcome:
+    def _undecided(self, why: str, *, timed_out: bool = False) -> Outcome:
         declined, doubt = self.session.declined, self.session.doubt
         if declined:
             return Outcome("unsupported", at_line(declined.reason, declined.loc))
         if self.cleared:
             reason = f"no counterexample within {self.cleared} iterations of each loop; longer runs are open"
+            reason += f"; {why}" if timed_out else ""
             return Outcome("bounded", reason + (f"; {at_line(doubt.reason, doubt.loc)}" if doubt else ""))
         if doubt and doubt.status == "open":
             return Outcome("unknown", "the sides can differ, but not every choice of the source could be ruled out")

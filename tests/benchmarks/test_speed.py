@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks import programs
-from benchmarks.checkers import Case, read_suite, time_baselines
+from benchmarks.checkers import Case, read_suite, time_baselines, time_smtsem
 from benchmarks.timing import TIMEOUT, Stopwatch
 from smtsem.errors import Source
 from smtsem.frontends.reading import Reading
@@ -52,3 +52,10 @@ def test_the_kernel_is_as_long_as_asked_and_differs_in_one_place():
 
 def test_a_command_that_overruns_is_killed():
     assert Stopwatch(3, 0.1).time(["sleep", "600"]).verdict == TIMEOUT
+
+
+def test_every_manifest_can_be_timed():
+    cases = [case for manifest in (ROOT / "tests/cases").glob("*/*.toml") for case in read_suite(manifest)]
+    assert all(case.path.is_file() for case in cases)
+    (case,) = [case for case in cases if case.path.name == "scan-prefix-wrong.ll"]
+    assert time_smtsem(case, Stopwatch(1, 120)).verdict == "refuted"

@@ -103,6 +103,9 @@ class _Attempt:
         lemma = product.defines(it, *candidate) if isinstance(candidate, Definition) else product.holds(it, candidate)
         return self.prover.proves(lemma, quick=True)
 
+    def _is_evident(self, guess: Definition) -> bool:
+        return self.product.defines(None, *guess).violated is self.g.false
+
     def _assuming(self, kept: list[Candidate]) -> Callable[[Candidate], bool] | None:
         """Executes the body, havocking ever more of the variables that have no definition until that is enough."""
         definitions, invariants = _split(kept)
@@ -128,6 +131,8 @@ class _Attempt:
                 guesses.append(Definition(var, Val(value, entry[var].poison)))
             if var in theirs.state:  # The source is a copy of the target.
                 guesses = [Definition(var, theirs.state[var])]
+            if not self.thorough:  # Each other guess is a query that grows with all the code before the loop.
+                guesses = [guess for guess in guesses if self._is_evident(guess)] or guesses
             definitions = [guess for guess in guesses if self._holds(None, guess)]
             # A wrong first one would take the definitions that depend on it down with it.
             definitions.sort(key=lambda guess: _counts(guess.value, counting) != (guess.var in ours))

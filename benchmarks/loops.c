@@ -1,0 +1,9 @@
+// Loops for benchmarks/growth.py, which runs opt's loop passes on them.
+void use(int);
+void scale(int *a, int n, int k) { for (int i = 0; i < n; i++) a[i] = i * k; }
+void calls(int n) { for (int i = 0; i < n; i++) use(i * 12); }
+int sum(int *a, int n) { int s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }
+void pick(int *a, int n, int c, int x) { for (int i = 0; i < n; i++) { if (c) a[i] = x; else use(i); } }
+int dead(int n, int x) { int s = 0; for (int i = 0; i < n; i++) s += i; return x; }
+unsigned steps(unsigned n, unsigned k) { unsigned s = 7; for (unsigned i = 0; i < n; i++) s += k; return s; }
+void fill(int *a) { for (int i = 0; i < 1000; i++) a[i] = i; }
