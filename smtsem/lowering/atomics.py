@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,8 @@ class Atomic:
     weak: bool = False
     promises: frozenset[str] = frozenset()
     """Metadata that narrows where the access works. A target may drop it, but not add it."""
+    size: int = 0
+    """In bytes. `access` fills it in."""
 
     def name(self, type_: ir.Type) -> str:
         is_update = self.operation in UPDATES
@@ -81,7 +84,7 @@ class Atomic:
     def implies(self, other: Atomic) -> bool:
         """Whether this is the same access as `other`, with an ordering and a scope that are no weaker."""
         return (
-            self.operation == other.operation
+            (self.operation, self.size) == (other.operation, other.size)
             and all(theirs in _IMPLIED[ours] for ours, theirs in zip(self._orderings, other._orderings, strict=True))
             and (not other.ordering or _includes(self.scope, other.scope))
             and self.volatile >= other.volatile
@@ -122,7 +125,7 @@ def access(
     dests = tuple(n.Var(leaf.width) for leaf in ir.leaves(result))
     orders = atomic.ordering not in _RELAXED
     effect = n.Effect("access", atomic.operation, not atomic.orders_all, atomic.promises, orders)
-    memory.atomics[atomic.name(type_)] = atomic
+    memory.atomics[atomic.name(type_)] = replace(atomic, size=size)
     b.emit(n.Observe(atomic.name(type_), (pointer, *operands), dests, False, True, True, effect))
     leaves = [
         memory.from_integer(b, n.Value(ir.I64, (dest,)), leaf.space)
@@ -155,6 +158,7 @@ def compare_sides(problem: Problem, memory: Pointers) -> None:
                 instrs += [n.Doubt(n.TRUE, why, loc=instr.loc) for why in doubts]
             instrs.append(instr)
         block.instrs = instrs
+    _tell_promises_apart(before, after, memory.atomics)
 
 
 def aggregate(problem: Problem, memory: Pointers) -> Problem:
@@ -204,6 +208,30 @@ def _strengthen_source(before: _Side, after: _Side, atomics: Mapping[str, Atomic
         for old, new in pairs:
             if old not in ours and is_stronger(new, old):
                 old.name = new.name
+
+
+def _tell_promises_apart(before: _Side, after: _Side, atomics: dict[str, Atomic]) -> None:
+    """A promise that only some of the source's like observations make becomes part of the name, on both sides.
+
+    The target can then make it only where the source does.
+    """
+    for name in dict.fromkeys(seen.name for seen in after.observations if seen.effect.promises):
+        theirs, ours = ([seen for seen in side.observations if seen.name == name] for side in (before, after))
+        made = {seen: seen.effect.promises for seen in (*theirs, *ours)}
+        if len(theirs) == len(ours) and all(made[new] <= made[old] for old, new in zip(theirs, ours, strict=True)):
+            made |= {old: made[new] for old, new in zip(theirs, ours, strict=True) if old not in ours}
+        granted = [made[old] for old in theirs]
+        everywhere = frozenset.intersection(*granted or [frozenset()])
+        if all(made[new] <= everywhere for new in ours):
+            continue
+        for seen, promises in made.items():
+            seen.name = " ".join([name, *sorted(promises - everywhere)])
+            if name in atomics:
+                atomics[seen.name] = atomics[name]
+        for block in after.blocks():  # Names that differ may only mean that a promise was dropped.
+            for seen in [instr for instr in block.instrs if instr in ours and granted != [made[new] for new in ours]]:
+                why = f"the target's {name} may make a promise where the source's does not"
+                block.instrs.insert(block.instrs.index(seen), n.Doubt(n.TRUE, why, loc=seen.loc))
 
 
 def _may_have_crossed(before: _Side, after: _Side) -> bool:

@@ -3,8 +3,9 @@
 The computation is the backward slice of the call's arguments within its block. It stops at arguments that are marked as
 evaluated outside. What follows from constants, uniform inputs and the lane's position alone is computed a second time
 inside, so it may come from any block and have other uses. Any other instruction is moved. As in LLVM's SIWholeQuadMode
-it runs once, in all lanes, and a use outside sees that result in its own lane. So the call itself may stand in a later
-block than its computation.
+it runs once, in all lanes, so the call itself may stand in a later block than its computation. A moved instruction may
+have a use outside only if the mask makes no difference to it. Otherwise that use would get another value once the call
+is deleted as dead code.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from smtsem.errors import Unsupported
 from smtsem.ir import flow, names
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder
+from smtsem.ir.integers import DIVISIONS
 from smtsem.ir.problem import Input
 from smtsem.ir.types import VOID
 
@@ -57,6 +59,7 @@ class _Slicer:
         self._builder = builder
         self._instrs = list(flow.instructions(function.body))
         moves = [move for block in flow.blocks(function.body) for edge in flow.edges(block) for move in edge.moves]
+        self._moved = [operand for _, operand in moves]
         writes = Counter([*(var for i in self._instrs for var in flow.results(i)), *(var for var, _ in moves)])
         self._writer = {var: instr for instr in self._instrs for var in flow.results(instr) if writes[var] == 1}
         self._positional: set[n.Instr] = set()
@@ -105,9 +108,26 @@ class _Slicer:
                 block = home[start]
                 found, others = self._slice(start, set(block.instrs)), groups.get(block, [])
                 groups[block] = [g for g in others if not g & found] + [found.union(*(g for g in others if g & found))]
+        self._check_uses({instr for own in groups.values() for group in own for instr in group})
         for block, own in groups.items():
             for group in own:
                 self._enclose(block, group)
+
+    def _check_uses(self, inside: set[n.Instr]) -> None:
+        """What depends on the mask may leave whole-wave code only through a marked call."""
+        confined: dict[n.Operand, n.Instr] = {}
+        used = list(self._moved)
+        for instr in self._instrs:
+            if isinstance(instr, n.Note):
+                continue
+            is_root, (within, outside) = self._marks.is_root(instr), self._split(instr)
+            used += outside if is_root or instr in inside else flow.operands(instr)
+            if instr in inside and not is_root and (_depends_on_mask(instr) or not confined.keys().isdisjoint(within)):
+                confined |= dict.fromkeys(flow.results(instr), instr)
+        for operand in used:
+            if operand in confined:
+                what = "a value that depends on the active lanes, and is used both in whole-wave code and outside it"
+                raise Unsupported(what, confined[operand].loc)
 
     def _starts(self, root: n.Instr, home: Mapping[n.Instr, n.Block]) -> list[n.Instr]:
         """The call, or if it only hands on a value that an earlier block computes, the last step of that."""
@@ -189,6 +209,15 @@ class _Slicer:
             b.emit(n.Shared(is_poison := n.Var(1), names.poison_of(name), (lane,)))
             unknown = b.op("select", var.width, is_poison, n.Const(var.width, None), other)
         return b.op("select", var.width, enclosed, var, unknown)
+
+
+def _depends_on_mask(instr: n.Instr) -> bool:
+    """Whether running it in more lanes may change the own lane's result, or add UB."""
+    return any(
+        isinstance(each, n.Read | n.Fold | n.InMask | n.Choose | n.Whole | n.Assume)
+        or (isinstance(each, n.Op) and each.op in DIVISIONS)
+        for each in flow.walk([instr])
+    )
 
 
 def _is_positional(instr: n.Instr) -> bool:

@@ -158,3 +158,22 @@ def test_a_sample_of_the_atomic_optimizer_sweep(name):
     sweep = runpy.run_path(str(ROOT / "benchmarks/atomic_optimizer.py"))
     found = list(sweep["sweep"]("opt-22", [sweep["Case"](*name.split("_"))], timeout=120))
     assert [outcome.verdict for outcome in found] == ["proved"] + ["refuted"] * (len(found) - 1) and len(found) > 4
+
+
+def test_a_promise_stays_with_its_own_access():
+    def both(first, second):
+        return f"{add(1)}{first} | {add(2)}{second} | ret void"
+
+    header, promise = "void @(ptr addrspace(1) %p)", ", !amdgpu.no.remote.memory !{}"
+    doubted = "unknown: may make a promise"
+    targets = {both(promise, promise): doubted, both("", promise): doubted, both("", ""): "proved"}
+    assert_verdicts(header, both(promise, ""), targets | {f"%x = add i8 0, 0 | {both(promise, '')}": "proved"}, AMDGPU)
+    assert_verdicts(header, both(promise, promise), {both("", promise): "proved"}, AMDGPU)
+    tagged = [both(f', !mmra !{{!"tag", !"{tag}"}}', "") for tag in "ab"]
+    assert_verdicts(header, tagged[0], {tagged[1]: "unsupported: in the target alone"}, AMDGPU)
+
+
+def test_a_volatile_access_keeps_its_size():
+    load = "%a = load volatile {0}, ptr addrspace(1) %p | %r = {1} {0} %a to i32 | ret i32 %r"
+    narrow = load.format("ptr addrspace(3)", "ptrtoint")
+    assert_verdicts("i32 @(ptr addrspace(1) %p)", load.format("i64", "trunc"), {narrow: "refuted"}, AMDGPU)

@@ -51,7 +51,6 @@ def test_values(body, expected):
             "proved",
         ),
         ("if (c) { use(reduce(add, x)) }", "v = reduce(add, set_inactive(x, 0)); if (c) { use(wwm(v)) }", "refuted"),
-        ("use(count(active)); use(lanes)", "v = count(active); use(v); use(wwm(v))", "refuted"),
         # A lane that skips the branch no longer holds its argument.
         ("y = n[0]; if (c) { use(y) }", "if (c) { use(wwm(n[0])) }", "refuted"),
     ],
@@ -67,6 +66,9 @@ def test_verdicts(source, target, expected, lanes):
         ("v = x + 1; if (c) { use(wwm(v + 1)) }", "from outside its block"),
         ("v = 0; if (c) { v = 1 }; use(wwm(v))", "'v', a value from outside its block"),
         ("v = count(active); if (c) { use(wwm(v + 1)) }", "from outside its block"),
+        ("v = count(active); use(v); use(wwm(v))", "both in whole-wave code and outside"),
+        ("v = x[0] + 1; unused = wwm(v); use(v)", "both in whole-wave code and outside"),
+        ("v = udiv(x, lane); use(v); if (c) { use(wwm(v)) }", "both in whole-wave code and outside"),
         ("use(wwm(opaque(x)))", "unknown call"),
         ("v = set_inactive(x, 0); a = wwm(v); use(wwm(v + set_inactive(a + 1, 0)))", "interleaved"),
     ],

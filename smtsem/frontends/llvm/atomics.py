@@ -35,7 +35,10 @@ def lower(f: Frame, instr: s.Instruction, args: list[n.Value]) -> n.Value:
         return values.poison(ir.VOID)
     operation = words.pop(0) if instr.opcode == "atomicrmw" else instr.opcode
     ordering, failure, *_ = *words, "", ""
-    promises = frozenset(instr.metadata.keys() & attributes.METADATA_ON_ATOMICS)
+    promises = frozenset(
+        f"{kind} {s.spell_metadata(instr.metadata[kind])}" if kind == "!mmra" else kind
+        for kind in instr.metadata.keys() & attributes.METADATA_ON_ATOMICS
+    )
     atomic = atomics.Atomic(
         operation, ordering, scope, failure, "volatile" in instr.flags, "weak" in instr.flags, promises
     )
