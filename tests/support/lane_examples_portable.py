@@ -56,6 +56,10 @@ ASSUMPTIONS = [
     eight("memref.assume_alignment.no_result(address, 16)", "ub", address=40),
     eight("memref.dynamic_strides()", [0, 0], [0, 1]),
     eight("memref.dynamic_strides()", [1, 1], [0, 1], variant="signed"),
+    eight("memref.subview_bounds(p)", [1, 0], [0, 1], p=[1, 0]),
+    eight("memref.subview_bounds(p)", "ub", [0, 1], p=[1, 0], variant="ub"),
+    eight("gpu.whole_subgroup(3, 1, 1)", (), range(3)),
+    eight("gpu.whole_subgroup(3, 1, 1)", "ub", range(2)),
     *(
         each
         for op in ("assume.uniform", "spirv.Uniform")
@@ -205,6 +209,8 @@ EXAMPLES += [
     eight("spirv.ConvertFToU<f32, i8>(f)", "ub", f=-1.0),
     eight("spirv.denormal(f)", [2.0**-130, 1.0], [0, 1], f=[2.0**-130, 1.0]),
     eight("spirv.denormal(f)", [0.0, 1.0], [0, 1], f=[2.0**-130, 1.0], variant="flushed"),
+    eight("spirv.not_finite(f)", [INF, 1.0], [0, 1], f=[INF, 1.0]),
+    eight("spirv.not_finite(f)", [P, 1.0], [0, 1], f=[INF, 1.0], variant="absent"),
     eight("spirv.GL.FClamp(f, 0.0, g)", [1.0, 2.0, 0.0, P], range(4), f=[1.0, 3.0, -1.0, 1.0], g=[2.0, 2.0, 2.0, -2.0]),
     eight("spirv.GL.UClamp(n, 2, i)", [2, 5, P], range(3), n=[1, -1, 3], i=[5, 5, 1]),
     eight("spirv.GL.SClamp(n, 2, i)", [2, 5, P], range(3), n=[-1, 9, 3], i=[5, 5, -1]),
