@@ -299,6 +299,9 @@ class Sync(Instr):
     A barrier orders the active lanes that have the same `team`. A release orders its lanes before those of the same
     team that run a later acquire. Unless `certain`, it may order nothing. If it is `observed`, the observation before
     it stands for the same construct. Only accesses that may reach `regions` are ordered.
+
+    AMDGPU's barrier for a workgroup has three pieces: a release fence, s_barrier or its two halves, and an acquire
+    fence. IntrinsicsAMDGPU.td marks s_barrier IntrNoMem, so it needs the others. `piece` counts in a whole workgroup.
     """
 
     kind: Literal["barrier", "release", "acquire"]
@@ -306,6 +309,7 @@ class Sync(Instr):
     certain: bool = True
     observed: bool = False
     regions: int = -1
+    piece: Literal["", "fence", "s_barrier"] = ""
 
 
 @dataclass(slots=True, eq=False)

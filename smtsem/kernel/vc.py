@@ -117,7 +117,7 @@ class Sides:
         return Obligation(Claim.NO_RACE, g.and_(self.assumptions, self.source.alive, self.target.alive, added))
 
     def added_race(self) -> Term:
-        if not self.target.log:
+        if not self.target.log and not self.source.log:
             return self.context.g.false
         from smtsem.kernel.symbolic import races
 

@@ -35,18 +35,18 @@ _SPLIT = {"amdgcn.s.barrier.signal": "release", "amdgcn.s.barrier.wait": "acquir
 _NOTHING = values.poison(ir.VOID)
 
 
-def workgroup(b: Builder) -> None:
+def workgroup(b: Builder, *, bare: bool = False, regions: int = -1) -> None:
     """Every work-item of the workgroup waits for the others: __syncthreads, s_barrier, gpu.barrier.
 
     It has one name in all languages, so that a conversion from one to another can be proved.
     """
     _observe(b, "barrier", n.Effect("barrier"))
-    b.emit(n.Sync("barrier", observed=True))
+    b.emit(n.Sync("barrier", observed=True, regions=regions, piece="s_barrier" if bare else ""))
 
 
-def wave(b: Builder) -> None:
+def wave(b: Builder, *, regions: int = -1) -> None:
     """Orders the accesses of the active lanes, as SPIR-V's OpControlBarrier does at subgroup scope."""
-    b.emit(n.Sync("barrier"))
+    b.emit(n.Sync("barrier", regions=regions))
 
 
 def warp(b: Builder, library: Library, members: n.Value) -> None:
@@ -84,10 +84,11 @@ def fence(b: Builder, ordering: str, scope: str = "", *, lock_step: bool = False
             b, " ".join(filter(None, ["fence", spell_scope(scope), ordering])), n.Effect("fence", "", weak, promises)
         )
     if within_wave or (lock_step and not scope.startswith("singlethread")):
+        release = n.Sync("release", observed=not within_wave, regions=regions, piece="" if within_wave else "fence")
         if ordering in _RELEASES:
-            b.emit(n.Sync("release", observed=not within_wave, regions=regions))
+            b.emit(replace(release))
         if ordering in _ACQUIRES:
-            b.emit(n.Sync("acquire", observed=not within_wave, regions=regions))
+            b.emit(replace(release, kind="acquire"))
 
 
 def narrow_to_fences(function: n.Function) -> None:
@@ -130,7 +131,7 @@ def intrinsic(b: Builder, library: Library, name: str, args: Sequence[n.Value], 
         # It keeps the lanes together. IntrinsicsAMDGPU.td marks it IntrNoMem, so it is its fences that order them.
         b.emit(n.Sync("barrier", certain=False))
     elif name in ("amdgcn.s.barrier", "nvvm.barrier0"):
-        workgroup(b)
+        workgroup(b, bare=name.startswith("amdgcn"))
     elif old := _OLD_REDUCTION.fullmatch(name):
         return _old_reduction(b, old[1], args, result)
     elif whole := _WHOLE_CTA.fullmatch(name):
@@ -175,7 +176,7 @@ def _opaque(b: Builder, name: str, args: Sequence[n.Value], result: ir.Type) -> 
         effect = n.Effect("fence") if name.startswith("nvvm.membar") else n.Effect("hint", weak=True)
     found = _observe(b, f"llvm.{name}", effect, args, result, convergent=intrinsic_names.is_barrier(name))
     if effect.kind == "barrier":
-        b.emit(n.Sync("release" if effect.operation == "release" else "acquire", observed=True))
+        b.emit(n.Sync("release" if effect.operation == "release" else "acquire", observed=True, piece="s_barrier"))
     return found
 
 

@@ -65,7 +65,11 @@ def function(name, program):
             ],
             "store": [f"store i32 %r{k}, ptr addrspace(3) %p{k}"],
             "clear": [f"store i32 0, ptr addrspace(3) %p{k}"],
-            "barrier": ["call void @llvm.amdgcn.s.barrier()"],
+            "barrier": [
+                'fence syncscope("workgroup") release',
+                "call void @llvm.amdgcn.s.barrier()",
+                'fence syncscope("workgroup") acquire',
+            ],
             "wave barrier": ['fence syncscope("wavefront") acq_rel', "call void @llvm.amdgcn.wave.barrier()"],
         }[kind]
         lines += [f"br label %next{k}", f"next{k}:"]

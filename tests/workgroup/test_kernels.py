@@ -76,9 +76,37 @@ def test_a_barrier_for_shared_memory_does_not_order_global_memory(decide):
     assert decide(put + fenced() + get, put + fenced(", !mmra !0") + get, options=())["verdict"] == "unsupported"
 
 
+def test_s_barrier_needs_its_fences(decide):
+    assert decide(PUT + BARRIER + GET)["verdict"] == "unknown"
+    assert decide(fence("release") + PUT + BARRIER + fence("acquire") + GET)["verdict"] == "unknown"
+    assert decide(PUT + fenced() + GET, PUT + BARRIER + GET)["verdict"] == "unknown"
+    rarely = "%c = icmp eq i32 %t, 37\nbr i1 %c, label %meet, label %fence\nfence:\n" + fence("release")
+    assert decide(PUT + rarely + "br label %meet\nmeet:\n" + BARRIER + fence("acquire") + GET)["verdict"] == "unknown"
+    assert decide(PUT + fenced() + fenced() + GET, PUT + fenced() + GET)["verdict"] == "proved"
+
+
+@pytest.mark.parametrize(("memory", "verdict"), [("%p", "refuted"), ("%tile", "proved")])
+def test_the_barrier_of_the_spirv_dialect_orders_workgroup_memory_alone(memory, verdict, tmp_path):
+    buffer, tile = "memref<64xindex>", "memref<64xindex, #gpu.address_space<workgroup>>"
+    type_ = buffer if memory == "%p" else tile
+    (tmp_path / "swap.mlir").write_text(f"""gpu.module @m {{
+      gpu.func @swap(%p: {buffer}, %q: {buffer}) workgroup(%tile: {tile}) kernel {{
+        %t = gpu.thread_id x
+        %half = arith.constant 32 : index
+        %peer = arith.xori %t, %half : index
+        memref.store %t, {memory}[%t] : {type_}
+        spirv.ControlBarrier <Workgroup>, <Workgroup>, <AcquireRelease|WorkgroupMemory>
+        %x = memref.load {memory}[%peer] : {type_}
+        memref.store %x, %q[%t] : {buffer}
+        gpu.return
+      }} }}""")
+    (found,) = results("verify", tmp_path / "swap.mlir", "--block", 64, "--lanes", 32)
+    assert found["verdict"] == verdict
+
+
 def test_a_workgroup_whose_last_wave_is_partly_empty(decide):
-    assert decide(PUT + BARRIER + GET, options=("--block", 64))["verdict"] == "proved"
-    assert "uninitialised" in decide(PUT + BARRIER + GET, options=("--block", 50))["reason"]
+    assert decide(PUT + fenced() + GET, options=("--block", 64))["verdict"] == "proved"
+    assert "uninitialised" in decide(PUT + fenced() + GET, options=("--block", 50))["reason"]
 
 
 def test_two_rows_store_to_the_same_slots(decide):

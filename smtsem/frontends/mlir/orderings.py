@@ -20,12 +20,16 @@ def spells_out_fences(ops: Sequence[Operation]) -> bool:
     return any(name.startswith(_WITHOUT_FENCES) for name in names)
 
 
-def check_spirv_barriers(source: Sequence[Operation], target: Sequence[Operation]) -> None:
-    """A SPIR-V barrier with WorkgroupMemory does not make a store to a buffer visible, as `gpu.barrier` does."""
+def check_spirv_barriers(source: Sequence[Operation], target: Sequence[Operation]) -> bool:
+    """A SPIR-V barrier with WorkgroupMemory does not make a store to a buffer visible, as `gpu.barrier` does.
+
+    Returns whether it takes the place of such a barrier, and has no store to order.
+    """
     if strong := next((op for op in source if op.name in _OF_ALL_MEMORY), None):
         for op in filter(_stores_to_buffer, _before_spirv_barrier(target)):
             what = f"a store to a buffer before a {_SPIRV_BARRIER} for workgroup memory alone"
             raise Unsupported(what, op.loc, f"the source's {strong.name} orders all memory")
+    return strong is not None
 
 
 def _before_spirv_barrier(ops: Sequence[Operation]) -> Sequence[Operation]:

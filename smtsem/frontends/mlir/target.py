@@ -36,6 +36,8 @@ class Target:
     any_nan: bool
     explicit_fences: bool
     """Whether a barrier that orders memory is split into fences and a bare barrier, as one side has them."""
+    converts_barriers: bool
+    """Whether spirv.ControlBarrier stands for a barrier of the source that orders all memory."""
     may_flush: tuple[int, ...]
     """The widths at which the target's SPIR-V may flush denormals. At others the source may as well keep its own."""
     alignments: Mapping[tuple[str, int], int]
@@ -207,7 +209,7 @@ def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: 
         raise Unsupported(what, target.op.loc, "add the attribute llvm.data_layout")
     spirv = any(function.op.name == "spirv.func" for function in both)
     before, after = list(reachable(source)), list(reachable(target))
-    orderings.check_spirv_barriers(before, after)
+    converts = orderings.check_spirv_barriers(before, after)
     dialects = {op.name.partition(".")[0] for op in (*before, *after)}
     any_nan = machine.any_nan or bool(dialects & {"nvvm", "spirv"})
     widths = (16, 32, 64) if any(op.name in _MAY_FLUSH for op in after) else ()
@@ -216,7 +218,8 @@ def describe(source: Symbol, target: Symbol, chip: str | None, converted_index: 
     alignments, earlier = _alignments(target, source, chip), _alignments(source, target, chip)
     if any(alignments[entry] != earlier[entry] for entry in alignments.keys() & earlier.keys()):
         raise Unsupported("a change of data layout", target.op.loc)
-    return Target(machine, converted_index or _index(both, spirv), spirv, any_nan, fences, may_flush, alignments)
+    index = converted_index or _index(both, spirv)
+    return Target(machine, index, spirv, any_nan, fences, converts, may_flush, alignments)
 
 
 def _index(functions: Sequence[Symbol], spirv: bool) -> Int:

@@ -3,7 +3,7 @@
 Nearly always the source makes each access of the target too, in the same lane and between the same barriers. Such an
 access is *covered*, and two covered accesses race only if the source's do. For the rest the solver picks one cell and
 two lanes, as in GPUVerify's two-thread reduction (Betts and others, OOPSLA 2012), so that one pass over a log tells
-whether they race.
+whether they race. Stores of one value do not race, so where both lanes store, a store covers only one of its value.
 
 An entry of a summarised loop stands for its instance in any one iteration.
 """
@@ -33,7 +33,7 @@ Hits = Callable[[Access], Term]
 
 def added(context: Context, source: Sequence[Entry], target: Sequence[Entry]) -> Term:
     """The target stores to a cell that the source leaves alone, or depends on a race that the source does not have."""
-    if not any(isinstance(entry, Access) for entry in target) and not any(map(_is_call, target)):
+    if not any(isinstance(entry, Access) or _is_call(entry) for entry in target) and not _syncs(source):
         return context.g.false
     logs = _Logs(context, () if context.problem.verifies else source, target)
     return context.g.and_(logs.two_lanes, context.g.or_(*logs.added_stores(), *logs.added_races()))
@@ -128,6 +128,7 @@ class _Logs:
             if (
                 (a.kind, a.scope, a.team.width) != (b.kind, b.scope, b.team.width)
                 or not certain
+                or self._piece(a) != self._piece(b)
                 or _ordered(a) & ~_ordered(b)
             ):
                 return g.false
@@ -144,13 +145,26 @@ class _Logs:
         entries = [entry for entry in self.theirs[interval] if isinstance(entry, Access)]
         return self.g.or_(*[self._hit(each) for each in entries if each.stores >= stores and each.atomic <= atomic])
 
-    def _is_new(self, access: Access) -> Term:
-        """The own lane makes this access to the cell, and it is neither covered nor a load that is ignored."""
+    def _is_covered(self, access: Access, by_value: bool) -> Term:
         g, interval = self.g, self.interval[id(access)]
-        if any(isinstance(each, Access) and each[:5] == access[:5] for each in self.theirs[interval]):
-            covered = g.true
-        else:
-            covered = self._touched(interval, access.stores, access.atomic)
+        theirs, fields = [each for each in self.theirs[interval] if isinstance(each, Access)], 6 if by_value else 5
+        if any(each[:fields] == access[:fields] for each in theirs):
+            return g.true
+        covered, stored = self._touched(interval, access.stores, access.atomic), self._touched(interval, True, True)
+        if not by_value or stored is g.false:
+            return covered
+        alike = [
+            g.and_(self._hit(each), g.eq(each.value, access.value) if each.value and access.value else g.true)
+            for each in theirs
+            if each.stores >= access.stores and each.atomic <= access.atomic and (access.value or not each.value)
+        ]
+        # In a loop, the two lanes may store in different iterations.
+        both_store = g.true if access.scope else g.and_(g.at(stored, self.one), g.at(stored, self.other))
+        return g.or_(*alike, g.and_(covered, g.not_(both_store)))
+
+    def _is_new(self, access: Access, by_value: bool = False) -> Term:
+        """The own lane makes this access to the cell, and it is neither covered nor a load that is ignored."""
+        g, covered = self.g, self._is_covered(access, by_value)
         used = g.true
         if isinstance(access.instr, n.Load) and not self.context.problem.verifies:
             # A use in a loop that the load is outside of may be in another iteration than the one that races.
@@ -159,8 +173,8 @@ class _Logs:
         return g.and_(used, g.not_(g.and_(self.barriers_kept, covered)), self._hit(access))
 
     def added_races(self) -> Iterator[Term]:
-        g, new = self.g, {id(access): self._is_new(access) for access in self.accesses}
-        yield from self._races_with_other_code(new)
+        g, new = self.g, {id(access): self._is_new(access, by_value=True) for access in self.accesses}
+        yield from self._races_with_other_code()
         yield self._races_with_other_waves()
         written = suspect = 0
         for access in self.accesses:
@@ -190,8 +204,19 @@ class _Logs:
                 return self._by_other(access) if id(access) in copies else g.false
 
             found += [self._race(log, in_this, in_another, surely=True) for log in (body + again, again + body)]
-        excused = self._race(theirs, lambda each: self._by_one(each, self._hit(each)), self._by_other, surely=False)
+        ordered = self._with_other_iterations(theirs)
+        excused = self._race(ordered, lambda each: self._by_one(each, self._hit(each)), self._by_other, surely=False)
         yield g.and_(g.ne(self.one, self.other), g.or_(*found), g.not_(excused))
+
+    def _with_other_iterations(self, log: Sequence[Entry]) -> list[Entry]:
+        """A loop's log shows one iteration. What it orders, those before and after it may order for any lanes."""
+        found: list[Entry] = []
+        orders = [each for each in log if isinstance(each, Order)]
+        for entry, before in zip(log, [None, *log], strict=False):
+            crossed = {*_loops_around(entry.scope)} ^ {*_loops_around(before.scope if before else "")}
+            inside = [each for each in orders if any(encloses(loop, each.scope) for loop in crossed)]
+            found += [*[each._replace(mask=self.g.true, kind="observation") for each in inside], entry]
+        return found
 
     def _races_with_other_waves(self) -> Term:
         """One wave cannot tell whether the workgroup needs a barrier to order the memory that it no longer does."""
@@ -204,16 +229,19 @@ class _Logs:
         exposed = [each for each in self.accesses if any(_regions(each) & regions for regions in narrowed)]
         return g.const(1, not self.context.problem.source.kernel or any(each.stores for each in exposed))
 
-    def _races_with_other_code(self, new: dict[int, Term]) -> Iterator[Term]:
+    def _races_with_other_code(self) -> Iterator[Term]:
         """A caller or an unknown callee may count on a wave barrier to order its accesses with the function's."""
         g, problem = self.g, self.context.problem
         if problem.sharing.own_barriers or all(getattr(each.instr, "observed", True) for each in self.source):
             return
+        new = {id(access): self._is_new(access) for access in self.accesses}
         if calls := [self.interval[id(entry)] for entry in self.target if _is_call(entry)]:
             theirs = [interval for interval, entries in self.theirs.items() for entry in entries if _is_call(entry)]
             yield g.not_(self.barriers_kept) if sorted(calls) == sorted(theirs) else g.true
             yield g.at(g.or_(*new.values()), self.one)
         elif not problem.source.kernel:
+            yield self._leaves_callers_unordered()
+            theirs_in_order = self._with_other_iterations(self.source)
 
             def unordered(log: Sequence[Entry], hits: Hits, surely: bool) -> tuple[Term, Term]:
                 """Whether an access by `one` is not ordered after the caller's, and whether not before."""
@@ -224,10 +252,32 @@ class _Logs:
 
             ours = unordered(self.target, lambda each: g.and_(new[id(each)], self._is(self.stores, each.stores)), True)
             excused = unordered(
-                self.source, lambda e: g.and_(self._hit(e), g.true if e.stores else g.not_(self.stores)), False
+                theirs_in_order, lambda e: g.and_(self._hit(e), g.true if e.stores else g.not_(self.stores)), False
             )
             for race, excuse in zip(ours, excused, strict=True):
                 yield g.and_(g.ne(self.one, self.other), race, g.not_(excuse))
+
+    def _leaves_callers_unordered(self) -> Term:
+        """Only the source helps to order what `one` does before the call with what `other` does after it."""
+        g, one, other, helps = self.g, self.one, self.other, []
+        if self.barriers_kept is g.true:
+            return g.false
+        for entry in self.source:
+            if isinstance(entry, Order) and isinstance(entry.instr, n.Sync) and not entry.instr.observed:
+                releases, acquires = g.at(entry.mask, one), g.at(entry.mask, other)
+                meet = g.and_(releases, acquires, g.eq(g.at(entry.team, one), g.at(entry.team, other)))
+                takes_part = {"release": releases, "acquire": acquires}.get(entry.kind, meet)
+                helps.append(g.and_(self._applies(entry), takes_part))
+        nothing = [g.false] * len(self.target)
+        unordered = self._scan(self.target, nothing, nothing, one, other, surely=True, pending=g.true)[1]
+        both_call = g.and_(g.ne(one, other), g.at(self.context.entry, one), g.at(self.context.entry, other))
+        return g.and_(g.not_(self.barriers_kept), both_call, g.or_(*helps), unordered)
+
+    def _piece(self, order: Order) -> str:
+        return order.instr.piece if self.context.problem.sharing.wave and isinstance(order.instr, n.Sync) else ""
+
+    def _applies(self, order: Order) -> Term:
+        return within(self.g, self.region, regions) if (regions := _ordered(order)) != -1 else self.g.true
 
     def _is(self, probe: Term, value: bool) -> Term:
         return probe if value else self.g.not_(probe)
@@ -272,16 +322,29 @@ class _Logs:
         release by `a` and any later acquire by `b` do, which can only remove them, also where a third lane links them.
         """
         g = self.g
-        races, pending, released = [], pending or g.false, g.false
+        races, pending, released, have_met = [], pending or g.false, g.false, g.false
+        fenced = signalled = waited = g.false  # How far the last entry of `first` has come through an s_barrier.
         for entry, earlier, later in zip(log, first, second, strict=True):
             if not isinstance(entry, Order):
                 races.append(g.and_(later, g.or_(pending, released)))
                 pending = g.or_(pending, earlier)
+                fenced, signalled, waited = (g.and_(each, g.not_(earlier)) for each in (fenced, signalled, waited))
             elif not surely or (isinstance(entry.instr, n.Sync) and entry.instr.certain):
-                applies = within(g, self.region, regions) if (regions := _ordered(entry)) != -1 else g.true
-                releases, acquires = (g.and_(applies, g.at(entry.mask, lane)) for lane in (a, b))
+                releases, acquires = (g.and_(self._applies(entry), g.at(entry.mask, lane)) for lane in (a, b))
+                piece = self._piece(entry) if surely else ""
+                if piece == "s_barrier":
+                    signalled = g.or_(signalled, g.and_(fenced, releases)) if entry.kind != "acquire" else signalled
+                    waited = g.or_(waited, g.and_(signalled, acquires)) if entry.kind != "release" else waited
+                    continue
+                if piece and entry.kind == "release":
+                    fenced = g.or_(fenced, releases)
+                elif piece:
+                    pending, released = (g.and_(each, g.not_(g.and_(waited, acquires))) for each in (pending, released))
                 if surely:
-                    acquires = g.and_(acquires, g.eq(g.at(entry.team, a), g.at(entry.team, b)))
+                    # Either side of a branch may run first, so the lanes have to be together at a fence in between.
+                    together = g.and_(g.at(entry.mask, a), g.at(entry.mask, b))
+                    have_met = g.or_(together, g.and_(have_met, g.not_(g.and_(pending, releases))))
+                    acquires = g.and_(acquires, have_met, g.eq(g.at(entry.team, a), g.at(entry.team, b)))
                     if entry.kind == "barrier":
                         releases = acquires = g.and_(releases, acquires)
                 if entry.kind != "acquire":

@@ -102,7 +102,7 @@ rocdl.op("barrier", "->", "{}")(gpu.barrier)
 
 @rocdl.op("s.barrier", "->", "{}")
 def _bare_barrier(op: Site) -> None:
-    barriers.workgroup(op.b)
+    barriers.workgroup(op.b, bare=True)
 
 
 @rocdl.op("s.barrier.signal s.barrier.wait", "->", "id = #id {}")

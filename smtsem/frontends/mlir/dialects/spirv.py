@@ -74,7 +74,8 @@ def _barrier(op: Site) -> None:
     semantics = op.take("memory_semantics")
     if not isinstance(semantics, Tagged) or set(semantics.words) != _FENCE or scopes not in _BARRIER_SCOPES:
         raise op.unsupported("other than for a workgroup or a subgroup, with AcquireRelease and WorkgroupMemory")
-    (barriers.workgroup if scopes == {"Workgroup"} else barriers.wave)(op.b)
+    regions = -1 if op.side.target.converts_barriers else barriers.SPACES["local"]
+    (barriers.workgroup if scopes == {"Workgroup"} else barriers.wave)(op.b, regions=regions)
 
 
 # Arithmetic
