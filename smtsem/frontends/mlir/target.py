@@ -14,6 +14,7 @@ from smtsem.frontends.mlir.site import Attributes
 from smtsem.frontends.mlir.symbols import Symbol
 from smtsem.ir.types import I32, I64, MAX_LANES, Int
 from smtsem.lowering import target as machines
+from smtsem.lowering.spirv.arithmetic import FLOAT, MAY_FLUSH
 from smtsem.records import dataclass
 
 _DEFAULT_CHIPS = {"rocdl.target": "gfx900", "nvvm.target": "sm_75"}
@@ -23,7 +24,7 @@ _DEFAULT_SUBGROUP = "32"
 _MODES_OF_THE_LAUNCH = ("LocalSize", "LocalSizeHint", "SubgroupSize", "VecTypeHint")
 _STRICT_MODES = ("ContractionOff", "DenormPreserve", "SignedZeroInfNanPreserve", "RoundingModeRTE")
 """The execution modes of SPIR-V that only ask for more of IEEE 754."""
-_MAY_FLUSH = ("spirv.FAdd", "spirv.FSub", "spirv.FMul", "spirv.FConvert")
+_MAY_FLUSH = {f"spirv.{name}" for name in (*FLOAT, *MAY_FLUSH)}
 _OTHER_FLOAT_MODES = ("Denorm", "RoundingMode", "FloatingPointMode", "FPFastMath")
 _DEFAULT_ALIGNMENTS = "i1:8-i8:8-i16:16-i32:32-i64:32"
 

@@ -14,7 +14,7 @@ from smtsem.ir import values
 from smtsem.ir.nodes import Value
 from smtsem.lowering import barriers
 from smtsem.lowering.spirv import arithmetic, groups
-from smtsem.lowering.spirv.instruction import Use
+from smtsem.lowering.spirv.instruction import HINTS, Use
 
 if TYPE_CHECKING:
     from smtsem.frontends.mlir.parser import Parser
@@ -60,7 +60,10 @@ spirv.op("FunctionCall", "_* -> _?", "#callee ( %* ) {} : function")(func.call)
 
 @spirv.op("mlir.selection mlir.loop", "-> _*", "(? control ( #control ) ?) (? -> types ?) region", regions=1)
 def _structured(op: Site) -> list[Value]:
-    op.ignore("control", "selection_control", "loop_control")
+    for name in ("control", "selection_control", "loop_control"):
+        control_ = op.take(name, "None")
+        if not HINTS.issuperset(control_.words if isinstance(control_, Tagged) else str(control_).split("|")):
+            raise op.unsupported("with a control that is more than a hint")
     op.side.assume(groups.RECONVERGENCE)
     join, blocks = control.Join(op), op.op.regions[0]
     exits = {**op.function.exits, "spirv.mlir.merge": join.jump}
@@ -120,7 +123,8 @@ def _arithmetic(op: Site) -> Value:
     if op.name in ("SRem", "SMod") and (environment := target.spirv_environment(op.function.symbol)):
         op.side.library.settle("spirv.SRem", environment)
     no_wrap = [flag for name, flag in _NO_WRAP.items() if op.name in arithmetic.MAY_WRAP and op.flag(name)]
-    return arithmetic.MEANINGS[op.name].compute(Use(op.b, op.side.library, op.name, op.args, op.result, no_wrap))
+    args = [_flushed(op, x) for x in op.args] if op.name in arithmetic.MAY_FLUSH else op.args
+    return arithmetic.MEANINGS[op.name].compute(Use(op.b, op.side.library, op.name, args, op.result, no_wrap))
 
 
 @spirv.op(arithmetic.FLOAT, "F F -> F", "% , % {} : F")
