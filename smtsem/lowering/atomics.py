@@ -6,9 +6,9 @@ The source may take on a stronger ordering or a wider scope, and may leave its u
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, pairwise, product
 from typing import TYPE_CHECKING
 
 from smtsem.errors import Unsupported
@@ -144,8 +144,13 @@ def compare_sides(problem: Problem, memory: Pointers) -> None:
     for function in {problem.source, problem.target}:
         narrow_to_fences(function)
     before, after = _Side(problem.source), _Side(problem.target)
+    unordered = {name for name, each in memory.atomics.items() if each.ordering == "unordered" and not each.volatile}
+    if any(seen.name in unordered for seen in before.observations) and before.outline != after.outline:
+        for side in (before, after):
+            side.doubt(unordered, "LLVM may move, merge or delete an unordered access like a plain one")
     if not any(seen.effect.kind != "call" for seen in after.observations):
         return
+    after.doubt(_unpaired_stronger(before, after, memory.atomics), "an atomic or a fence may stand for weaker ones")
     _strengthen_source(before, after, memory.atomics)
     reordered = _may_have_crossed(before, after)
     for block in after.blocks():
@@ -210,6 +215,31 @@ def _strengthen_source(before: _Side, after: _Side, atomics: Mapping[str, Atomic
                 old.name = new.name
 
 
+def _unpaired_stronger(before: _Side, after: _Side, atomics: Mapping[str, Atomic]) -> Iterator[str]:
+    """The target's accesses and fences that may replace weaker ones, where `_strengthen_source` may not see which."""
+    known = dict(atomics)
+    for scope, ordering in product(chain(*_NESTED_SCOPES), _IMPLIED):
+        known[" ".join(filter(None, ["fence", spell_scope(scope), ordering]))] = Atomic("fence", ordering, scope)
+    old, new = (Counter(seen.name for seen in side.observations if seen.name in known) for side in (before, after))
+    for name in new:
+        ours = known[name]
+        alike = [other for other in new if known[other].operation == ours.operation]
+        for lost in old:
+            if not ours.implies(theirs := replace(known[lost], weak=ours.weak and known[lost].weak)):
+                continue
+            is_paired = len(alike) == 1 and ours.operation != "fence" and theirs == known[lost]
+            if new[name] > old[name] and lost != name and not is_paired:
+                yield from alike
+    if old != new:  # InstCombine deletes a fence beside one that is no weaker.
+        for block in before.blocks():
+            steps = (instr for instr in block.instrs if not isinstance(instr, n.Sync | n.Note))
+            for a, b in pairwise(steps):
+                if isinstance(a, n.Observe) and isinstance(b, n.Observe) and a.effect.kind == b.effect.kind == "fence":
+                    for kept, gone in ((a.name, b.name), (b.name, a.name)):
+                        if kept == gone or (kept in known and gone in known and known[kept].implies(known[gone])):
+                            yield kept
+
+
 def _tell_promises_apart(before: _Side, after: _Side, atomics: dict[str, Atomic]) -> None:
     """A promise that only some of the source's like observations make becomes part of the name, on both sides.
 
@@ -228,10 +258,9 @@ def _tell_promises_apart(before: _Side, after: _Side, atomics: dict[str, Atomic]
             seen.name = " ".join([name, *sorted(promises - everywhere)])
             if name in atomics:
                 atomics[seen.name] = atomics[name]
-        for block in after.blocks():  # Names that differ may only mean that a promise was dropped.
-            for seen in [instr for instr in block.instrs if instr in ours and granted != [made[new] for new in ours]]:
-                why = f"the target's {name} may make a promise where the source's does not"
-                block.instrs.insert(block.instrs.index(seen), n.Doubt(n.TRUE, why, loc=seen.loc))
+        if granted != [made[new] for new in ours]:  # Names that differ may only mean that a promise was dropped.
+            why = f"the target's {name} may make a promise where the source's does not"
+            after.doubt([seen.name for seen in ours], why)
 
 
 def _may_have_crossed(before: _Side, after: _Side) -> bool:
@@ -252,6 +281,22 @@ class _Side:
         callees = (instr.function for instr in self.instrs if isinstance(instr, n.Call))
         for function in dict.fromkeys([self._function, *callees]):
             yield from () if function.library else flow.blocks(function.body)
+
+    def doubt(self, names: Iterable[str], why: str) -> None:
+        """No run that makes one of these observations is a counterexample."""
+        doubted = set(names)
+        for block in self.blocks() if doubted else ():
+            for seen in [instr for instr in block.instrs if isinstance(instr, n.Observe) and instr.name in doubted]:
+                block.instrs.insert(block.instrs.index(seen), n.Doubt(n.TRUE, why, loc=seen.loc))
+
+    @property
+    def outline(self) -> list[list[str]]:
+        """The observations, loads and stores of each block."""
+        kinds = n.Observe | n.Load | n.Store
+        return [
+            [each.name if isinstance(each, n.Observe) else "" for each in block.instrs if isinstance(each, kinds)]
+            for block in self.blocks()
+        ]
 
     def accesses(self, *operations: str) -> list[n.Observe]:
         return [
@@ -287,10 +332,21 @@ def _changed_atomics(ours: n.Observe, source: _Side) -> Iterator[str]:
     if ours.effect.kind != "access" or not (updates := source.accesses(*UPDATES)):
         return
     operation, mergeable = ours.effect.operation, any("volatile" not in theirs.name.split() for theirs in updates)
-    if operation in UPDATES and not like and _is_canonical(operation, ours.args[1]):
+    # AMDGPU's atomic expansion makes `add 0` or a load of an update that changes nothing.
+    is_idle = operation == "load" or _changes_nothing(ours)
+    was_idle = any(_changes_nothing(theirs) and theirs.effect.operation != operation for theirs in updates)
+    if (is_idle and was_idle and not like) or (
+        operation in UPDATES and not like and _is_canonical(operation, ours.args[1])
+    ):
         yield "LLVM spells alike the atomic operations that change nothing, or that leave one value"
     if mergeable and operation == "cmpxchg" and not source.accesses("cmpxchg"):
         yield "a loop of cmpxchg may do the work of an atomicrmw"
+
+
+def _changes_nothing(access: n.Observe) -> bool:
+    if access.effect.operation not in ("add", "sub", "or", "xor"):
+        return False
+    return all(isinstance(part, n.Const) and part.bits == 0 for part in access.args[1].parts)
 
 
 def _is_canonical(operation: str, operand: n.Value) -> bool:

@@ -177,3 +177,35 @@ def test_a_volatile_access_keeps_its_size():
     load = "%a = load volatile {0}, ptr addrspace(1) %p | %r = {1} {0} %a to i32 | ret i32 %r"
     narrow = load.format("ptr addrspace(3)", "ptrtoint")
     assert_verdicts("i32 @(ptr addrspace(1) %p)", load.format("i64", "trunc"), {narrow: "refuted"}, AMDGPU)
+
+
+LOAD = "load atomic i32, ptr addrspace(1) %p unordered, align 4"
+STORE = "store atomic i32 1, ptr addrspace(1) %p unordered, align 4"
+OR_ZERO = "%r = atomicrmw or ptr addrspace(1) %p, i32 0 monotonic | ret i32 %r"
+EXCHANGE = "cmpxchg weak ptr addrspace(1) %p, i32 0, i32 1 monotonic monotonic | ret i32 0"
+ONE, TWO = f"one: | {add(1)} | ret i32 0", f"two: | {add(2)} | ret i32 0"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        (f"%a = {LOAD} | ret i32 0", "ret i32 0", "unknown: unordered"),
+        (f"{STORE} | %a = {LOAD} | ret i32 %a", f"{STORE} | ret i32 1", "unknown: unordered"),
+        (f"%a = {LOAD} | ret i32 %a", f"%a = {LOAD} | ret i32 1", "refuted"),
+        ("fence acquire | fence seq_cst | ret i32 0", "fence seq_cst | ret i32 0", "unknown: weaker ones"),
+        ("fence acquire | fence seq_cst | ret i32 0", "fence acquire | ret i32 0", "refuted"),
+        ("fence acquire | ret i32 0", "fence seq_cst | ret i32 0", "unknown: weaker ones"),
+        ("fence seq_cst | ret i32 0", "fence acquire | ret i32 0", "refuted"),
+        (OR_ZERO, OR_ZERO.replace(" or ", " add "), "unknown: change nothing"),
+        (OR_ZERO, f"%r = {LOAD.replace('unordered', 'monotonic')} | ret i32 %r", "unknown: change nothing"),
+        (EXCHANGE, EXCHANGE.replace(" weak", ""), "unknown: weaker ones"),
+        (EXCHANGE.replace(" weak", ""), EXCHANGE, "refuted"),
+        (
+            f"br i1 %c, label %one, label %two | {ONE} | {TWO}",
+            f"%n = xor i1 %c, 1 | br i1 %n, label %two, label %one | {ONE} | {TWO.replace('monotonic', 'seq_cst')}",
+            "unknown: weaker ones",
+        ),
+    ],
+)
+def test_a_legal_change_of_the_observations_is_not_refuted(before, after, verdict):
+    assert_verdicts("i32 @(ptr addrspace(1) %p, i1 inreg %c)", before, {after: verdict}, AMDGPU)
