@@ -119,9 +119,10 @@ class Sides:
     def added_race(self) -> Term:
         if not self.target.log and not self.source.log:
             return self.context.g.false
-        from smtsem.kernel.symbolic import races
+        from smtsem.kernel.symbolic import atomic_order, races
 
-        return races.added(self.context, self.source.log, self.target.log)
+        g, logs = self.context.g, (self.source.log, self.target.log)
+        return g.or_(races.added(self.context, *logs), atomic_order.lost(g, *logs))
 
     def modelled(self) -> Obligation:
         return Obligation(Claim.MODELLED, self.unfinished("declined"))

@@ -209,3 +209,28 @@ ONE, TWO = f"one: | {add(1)} | ret i32 0", f"two: | {add(2)} | ret i32 0"
 )
 def test_a_legal_change_of_the_observations_is_not_refuted(before, after, verdict):
     assert_verdicts("i32 @(ptr addrspace(1) %p, i1 inreg %c)", before, {after: verdict}, AMDGPU)
+
+
+def test_a_wave_barrier_orders_the_atomics_of_two_lanes():
+    def in_lane(lane, pointer="%p"):
+        test = f"%is{lane} = icmp eq i32 %lane, {lane} | br i1 %is{lane}, label %then{lane}, label %end{lane}"
+        update = f"atomicrmw xchg ptr addrspace(1) {pointer}, i32 {lane} monotonic"
+        return f"{test} | then{lane}: | {update} | br label %end{lane} | end{lane}:"
+
+    def kernel(*steps):
+        start = (
+            "%lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid() | %q = getelementptr i32, ptr addrspace(1) %p, i64 1"
+        )
+        return " | ".join([start, *steps, "ret void"])
+
+    def verdicts(before, targets):
+        triple = 'target triple = "nvptx64-nvidia-cuda"'
+        assert_verdicts("ptx_kernel void @(ptr addrspace(1) %p)", before, targets, triple, 32, active="full")
+
+    first, second, sync = in_lane(0), in_lane(1), "call void @llvm.nvvm.bar.warp.sync(i32 -1)"
+    lost = "unknown: may count on a wave barrier"
+    verdicts(
+        kernel(first, sync, sync, second),
+        {kernel(second, sync, first): lost, kernel(first, second): lost, kernel(first, sync, second): "proved"},
+    )
+    verdicts(kernel(first, sync, in_lane(1, "%q")), {kernel(first, in_lane(1, "%q")): "proved"})
