@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -64,6 +65,8 @@ def _file(path: Path, text: str) -> Path:
 def prefix(scratch: Path) -> Iterator[Check]:
     """ockl's reductions and inclusive scans against their meaning, in a partly filled wave."""
     ockl.link(ockl.BITCODE, linked := scratch / "ockl.ll")
+    # The meaning loads nothing, so it promises no types for the constants that ockl loads.
+    untyped = re.sub(r", !tbaa !\d+", "", linked.read_text())
     for suffix, operator in _OPERATORS.items():
         for kind, fold, inclusive in (("wfred", "reduce", ""), ("wfscan", "scan", ", i1 true")):
             name = f"__ockl_{kind}_{suffix}"
@@ -71,7 +74,7 @@ def prefix(scratch: Path) -> Iterator[Check]:
             pair = [
                 f"define i32 @{side}(i32 noundef %x) {{\n%r = call i32 {calls[side]}\nret i32 %r\n}}" for side in calls
             ]
-            module = _file(scratch / "pair.ll", "\n".join([linked.read_text(), *pair, "declare i32 @meaning(i32)\n"]))
+            module = _file(scratch / "pair.ll", "\n".join([untyped, *pair, "declare i32 @meaning(i32)\n"]))
             library = _file(scratch / "meaning.spec", f"op meaning(x: i32) -> i32 {{ return {fold}({operator}, x) }}")
             yield f"`{name}`", ["check", module, "--library", library, "--chip=gfx900", "--active=prefix"]
 
@@ -92,6 +95,25 @@ def sizes(scratch: Path) -> Iterator[Check]:
         yield f"{count} loops in sequence", ["check", _file(scratch / "loops.spec", in_sequence(count)), "--lanes=64"]
     for count in (2_000, 20_000):
         yield f"A kernel of {count:,} instructions", ["check", _file(scratch / "kernel.ll", programs.kernel(count))]
+    wrong = _file(scratch / "wrong.ll", programs.kernel(2_000, after=["%factor = sub i32 {x}, %n"]))
+    yield "A refutation at 2,000 instructions, with `--html`", ["check", wrong, "--html", scratch / "page.html"]
+    module = _file(scratch / "large.ll", with_debug_info(11_000))
+    changed = _file(scratch / "changed.ll", module.read_text().replace("add i32 %v0, %v0", "shl i32 %v0, 1", 1))
+    yield f"One function of two {module.stat().st_size / 1e6:.0f} MB modules", ["compare", module, changed, "--only=f0"]
+
+
+def with_debug_info(count: int) -> str:
+    """A module of functions in which each instruction has a debug location of its own."""
+    length, code, nodes = 50, [], ['!0 = !DIFile(filename: "a.c", directory: "/")']
+    for k in range(count):
+        scope = len(nodes)
+        code.append(f"define i32 @f{k}(i32 %v0) !dbg !{scope} {{")
+        nodes.append(f'!{scope} = distinct !DISubprogram(name: "f{k}", scope: !0, file: !0, line: {k})')
+        for i in range(length):
+            code.append(f"  %v{i + 1} = add i32 %v{i}, %v0, !dbg !{len(nodes)}")
+            nodes.append(f"!{len(nodes)} = !DILocation(line: {k}, column: {i + 1}, scope: !{scope})")
+        code.append(f"  ret i32 %v{length}\n}}")
+    return "\n".join([*code, *nodes, ""])
 
 
 def in_sequence(count: int) -> str:

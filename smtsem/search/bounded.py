@@ -15,6 +15,7 @@ from smtsem.kernel.terms.term import Term, subterms
 from smtsem.kernel.vc import Claim, Obligation, Sides
 from smtsem.search.drafting import Draft, draft
 from smtsem.search.features import has_hard_arithmetic, has_loops, live_terms
+from smtsem.search.masks import count_picks_lanes
 from smtsem.search.prover import Prover
 from smtsem.search.session import Session, empty_choice
 from smtsem.search.solving import EFFORTS, Solving
@@ -57,7 +58,14 @@ class Unrolled:
         context = self.session.context
         if not has_loops(context):
             return False
-        return draft(context, self.unroll, Heuristic.DEFAULT).sides.stops("cutoff") is not context.g.false
+        return self._plain.stops("cutoff") is not context.g.false
+
+    def has_fast_path(self) -> bool:
+        return count_picks_lanes(subterms(live_terms(self._plain.target)))
+
+    @cached_property
+    def _plain(self) -> Sides:
+        return draft(self.session.context, self.unroll, Heuristic.DEFAULT).sides
 
     def _drafts(self) -> Iterator[tuple[Draft, frozenset[int]]]:
         """Each with the inputs that it takes to be uniform."""

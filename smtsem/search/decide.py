@@ -101,6 +101,8 @@ class _Decision:
                 return self._undecided("it is open whether a choose can have nothing to choose from")
             if not tries and unrolled.may_not_suffice():
                 session.sample()
+                if unrolled.has_fast_path():
+                    session.sample_prefixes()
                 if proof := self._by_induction(rounds=1):
                     return proof
             attempt = unrolled.never_wrong()

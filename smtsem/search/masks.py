@@ -14,7 +14,7 @@ from smtsem.search.restrictions import Narrowed
 def by_prefix(context: Context, formula: Term, terms: list[Term]) -> ByPrefix | None:
     """The split, if one case of it falls to the normal forms. `terms` are the subterms of `formula`."""
     size = context.problem.lanes or 0
-    if context.problem.active == "full" or (context.problem.active == "any" and not _count_picks_lanes(terms)):
+    if context.problem.active == "full" or (context.problem.active == "any" and not count_picks_lanes(terms)):
         return None
     try:
         encoding = _under(context, ones(size // 2 + 1))
@@ -25,7 +25,7 @@ def by_prefix(context: Context, formula: Term, terms: list[Term]) -> ByPrefix | 
         return None
 
 
-def _count_picks_lanes(terms: list[Term]) -> bool:
+def count_picks_lanes(terms: list[Term]) -> bool:
     """Whether the number of active lanes decides which lanes are read, as it does on a fast path for some masks."""
     indices = subterms([term.args[1] for term in terms if term.op == "at"])
     return any(term.op == "ctpop" and not term.free for term in indices)

@@ -121,6 +121,16 @@ class Session:
             if (found := replay(self.problem, smaller, budget=32)).status == "refuted":
                 raise Refuted(smaller, found, method)
 
+    def sample_prefixes(self) -> None:
+        """One run for each number of active lanes. Random masks seldom take a fast path that only one of them has."""
+        lanes = self.problem.lanes or 0
+        for count in range(1, lanes) if self.allows("sampling") and self.problem.active != "full" else ():
+            self.context.deadline.left()
+            world = next(worlds(self.problem, lanes))
+            world.tables[names.ACTIVE] = {(lane,): int(lane < count) for lane in range(lanes)}
+            found = replay(self.problem, world, budget=24, fuel=SAMPLE_FUEL + 4 * len(self.context.instructions))
+            self._judge(world.copy(), found, "sampling")
+
     def _judge(self, world: World, found: Replay, method: str) -> None:
         if found.status == "refuted":
             raise Refuted(world, found, method)

@@ -18,6 +18,8 @@ def is_unchanged(before: Module, after: Module, name: str) -> bool:
 
     The triple, the data layout and named metadata, such as the module's flags, bear on every function.
     """
+    if before is after:
+        return True
     if (before.triple, before.layout.text, _named_metadata(before)) != (
         after.triple,
         after.layout.text,

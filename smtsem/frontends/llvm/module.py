@@ -20,8 +20,11 @@ from smtsem.frontends.llvm.lexer import COMMENT, NAME, File, canonical, is_digit
 from smtsem.lowering.limits import MAX_EXPANSION, MAX_NESTING, TOO_DEEP
 
 _KEYWORDS = ("define", "declare", "attributes", "target", "source_filename", "module", "uselistorder")
+_FLAT = r"""(?:[^"(){}\n;/=]++|"[^"]*+")*+"""
+_WHOLE_NODE = rf"""(?P<node>![0-9]++)\ =\ (?:distinct\ )?(?:!DI\w++\({_FLAT}\)|!\{{{_FLAT}\}})\n++(?=![0-9]++\ =)"""
+"""Most of a module with debug info is such lines. One match finds where the node ends and that its brackets close."""
 _LANDMARK = re.compile(
-    rf"""(?P<name>[%@$^!]{NAME})(?P<equals>\s*+=)? | "[^"]*+" | {COMMENT} | (?P<brace>[{{}}])
+    rf"""{_WHOLE_NODE} | (?P<name>[%@$^!]{NAME})(?P<equals>\s*+=)? | "[^"]*+" | {COMMENT} | (?P<brace>[{{}}])
     | (?P<word>\b(?:define|declare|source_filename|uselistorder\w*|attributes(?=\s*\#)|module(?=\s+asm)
                  |target(?=\s+(?:triple|datalayout)))\b)""",
     re.VERBOSE | re.ASCII,
@@ -61,11 +64,12 @@ class Module:
         self._comdats: dict[str, str] = {}
         """How the linker chooses among the copies of each."""
         entities = list(self._entities())
-        for name, span in entities:
+        for name, span, _ in entities:
             if name[:1] in ("%", "#", "!"):
                 self._register(name, span)
-        for name, span in entities:
-            self._parse(name, span)
+        for name, span, is_whole in entities:
+            if not is_whole:
+                self._parse(name, span)
         self._complete({**self.functions, **self.globals})
 
     def _complete(self, symbols: Mapping[str, s.Function | s.Global]) -> None:
@@ -84,20 +88,25 @@ class Module:
         nodes = self.node(name, 0).items if name in self.spans else []
         return [node.items for node in nodes if isinstance(node, s.Node)]
 
-    def _entities(self) -> Iterator[tuple[str, Span]]:
-        """Cuts the text where an entity starts, so that each can be parsed alone and in any order."""
-        text, name, start, depth = self.file.source.text, "", 0, 0
+    def _entities(self) -> Iterator[tuple[str, Span, bool]]:
+        """Cuts the text where an entity starts, so that each can be parsed alone and in any order.
+
+        The flag is set for a metadata node that is known to be whole.
+        """
+        text, name, start, depth, is_whole = self.file.source.text, "", 0, 0, False
         for match in _LANDMARK.finditer(text):
-            if match[0].startswith("/*") and not match[0][2:].endswith("*/"):
-                raise self.file.error("this comment is never closed", match.start())
-            if match.lastgroup == "brace":
+            kind = match.lastgroup
+            if kind == "brace":
                 depth += 1 if match[0] == "{" else -1
-            elif depth <= 0 and match.lastgroup in ("equals", "word"):
-                yield name, Span(start, match.start())
-                name, start = canonical(match["name"] or match[0]), match.start()
+            elif depth <= 0 and kind in ("node", "equals", "word"):
+                yield name, Span(start, match.start()), is_whole
+                name, start = match["node"] or canonical(match["name"] or match[0]), match.start()
+                is_whole = kind == "node"
                 if name == "attributes":
                     name = Grammar(self, start, len(text)).peek()
-        yield name, Span(start, len(text))
+            elif not kind and match[0].startswith("/*") and not match[0][2:].endswith("*/"):
+                raise self.file.error("this comment is never closed", match.start())
+        yield name, Span(start, len(text)), is_whole
 
     def _register(self, name: str, span: Span) -> None:
         if name in self.spans:

@@ -106,7 +106,9 @@ def host(source: Source, guests: Mapping[str, Routine], settings: Settings, as_s
 
 
 def _callers(old: Module, new: Module, name: str) -> frozenset[str]:
-    if old is new or not (uses(old).is_confined(name) and uses(new).is_confined(name)):
+    if old is new or any(module.functions[name].linkage not in LOCAL_LINKAGES for module in (old, new)):
+        return frozenset()  # without the cost of finding every use in the modules
+    if not (uses(old).is_confined(name) and uses(new).is_confined(name)):
         return frozenset()
     return frozenset(caller[1:] for module in (old, new) for caller in uses(module).entries(name))
 
