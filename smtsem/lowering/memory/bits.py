@@ -82,6 +82,10 @@ def late_constant(b: Builder, name: str, width: int) -> n.Var:
     return dest
 
 
+def is_late_constant(instr: n.Instr, name: str) -> bool:
+    return isinstance(instr, n.Op) and instr.dest.name == _LATE + name
+
+
 def fill_in(problem: Problem, constants: Mapping[str, int]) -> None:
     """Gives each `late_constant` its value."""
     for function in filter(None, (problem.source, problem.target, problem.precondition)):

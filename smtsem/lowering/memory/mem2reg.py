@@ -151,7 +151,7 @@ class _Promotion:
         if marker.base in self.pieces:
             for piece in self.pieces[marker.base]:
                 self.state[piece] = self._blank(piece.type, alive)
-        elif (alloca := self.allocas[marker.base]).size and (alive or marker.alive is not None):
+        elif (alloca := self.allocas[marker.base]).size:
             contents = self._blank(Int(8 * alloca.size), alive).scalar
             self.b.emit(n.Store(contents, alloca.pointer.origin, alloca.pointer.flat, alloca.align))
 

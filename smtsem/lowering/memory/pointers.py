@@ -18,7 +18,7 @@ from smtsem.lowering.memory.bits import word
 from smtsem.lowering.memory.mem2reg import Alloca
 from smtsem.lowering.memory.origins import Address
 from smtsem.lowering.memory.pending import Lifetime, defer
-from smtsem.lowering.memory.reloads import RELOADS
+from smtsem.lowering.memory.reloads import RELOADS, pass_contexts
 from smtsem.lowering.memory.sealing import Sealer
 from smtsem.lowering.memory.spaces import PRIVATE_SEGMENT, AddressSpaces, Kind
 from smtsem.lowering.memory.transfers import Transfers, space_of
@@ -371,6 +371,8 @@ class Pointers(Transfers):
         is_private = self.spaces.is_handed_private or accesses.lanes_interact(problem)
         late = {accesses.HANDED_PRIVATE: is_private, RELOADS: self._sealer.has_reloads}
         bits.fill_in(problem, self.spaces.late_constants() | late)
+        if self._sealer.new_contexts and self._sealer.has_reloads and self.spaces.tells_loaded_apart:
+            pass_contexts(problem, self._sealer.new_contexts)
         return atomics.aggregate(problem, self)
 
 

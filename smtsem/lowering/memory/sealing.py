@@ -30,6 +30,8 @@ class Sealer:
         """The stores of this block since its last call or observation, from the first that stores a pointer."""
         self._generations: Generations
         self.has_reloads = False
+        self.new_contexts: set[n.Call] = set()
+        """The calls whose callee may load a pointer after memory has changed."""
         self._unwrapped: dict[n.Operand, n.Operand] = {}
         self.escaped = 0
         """The noalias regions that other code may reach."""
@@ -94,6 +96,8 @@ class Sealer:
                 self._observe(b, instr)
             case n.Call() if not instr.function.library:
                 self._stored.clear()
+                if self._generations.needs_context(instr):
+                    self.new_contexts.add(instr)
                 self._call(b, instr)
             case n.Touch():
                 instr.origin = origins.regions(b, instr.origin)
