@@ -69,7 +69,8 @@ def test_a_guarded_access_goes_through_the_operand_s_pointer():
 
 
 def test_the_attributes_of_the_call_are_promises():
-    header, load = "i32 @(ptr addrspace(1) noundef %p)", ("ld.global.u32 $0, [$1];", "=r,l", "ptr addrspace(1) %p")
+    header = "i32 @(ptr addrspace(1) noundef %p)"
+    load = "ld.global.u32 $0, [$1];", "=r,l,~{memory}", "ptr addrspace(1) %p"
     before = "%r = load i32, ptr addrspace(1) %p | ret i32 %r"
     check(header, before, {asm(*load): "proved", asm(*load, attributes="memory(none)"): "unsupported: memory(...)"})
     shuffle = "shfl.sync.bfly.b32 $0, $1, $2, 31, -1;"
@@ -88,6 +89,16 @@ def test_a_statement_with_a_side_effect_must_be_marked():
     marked = plain.replace("asm", "asm sideeffect")
     check("i32 @(ptr noundef %p)", marked, {plain: "unsupported: sideeffect"})
     check("i32 @(ptr noundef %p)", plain, {marked: "proved"})
+
+
+def test_a_statement_that_accesses_memory_must_be_marked():
+    """llc merges two such loads across a store."""
+    load = asm("ld.u32 $0, [$1];", "=r,l", "ptr %p")
+    marked = load.replace("asm", "asm sideeffect")
+    check("i32 @(ptr noundef %p)", marked, {load: "unsupported: accesses memory"})
+    check("i32 @(ptr noundef %p)", load, {marked: "proved"})
+    store = 'call void asm sideeffect "st.u32 [$0], 1;", "l"(ptr %p) | ret void'
+    check("void @(ptr noundef %p)", store, {store.replace("sideeffect ", ""): "unsupported: accesses memory"})
 
 
 def test_a_sum_may_fuse_with_a_product_of_another_statement():

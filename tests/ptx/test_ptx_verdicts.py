@@ -3,6 +3,7 @@
 import pytest
 
 from smtsem.errors import InputError, Source
+from smtsem.frontends.ptx.reader import compare
 from smtsem.frontends.reading import Reading
 from smtsem.ir.problem import Settings
 from tests.support.ptx import HEADER, between, function, outcome
@@ -200,3 +201,13 @@ def test_loc_gives_the_line_of_the_source_without_opening_it():
     code = ".loc 1 7 3\n.loc 2 90 1, function_name $L, inlined_at 1 7 3\nfence.proxy.alias"
     text = HEADER + function("src", code) + function("tgt", "") + '.file 1 "sum.cu"\n.file 2 "header.h"\n'
     assert outcome(("sum.ptx", text)).reason.endswith("(line 7)")
+
+
+@pytest.mark.parametrize(
+    ("use", "checked"),
+    [("/* {helper} */", ["k"]), ("/* call */ .global .u64 table[1] = {helper};", ["helper", "k"])],
+)
+def test_a_helper_whose_address_is_taken_is_checked_by_itself(use, checked):
+    text = HEADER + f".func helper();\n{use}\n.func helper() {{ ret; }}\n.entry k() {{ call.uni helper, (); ret; }}\n"
+    rewrites = compare(Source("a.ptx", text), Source("b.ptx", text), Settings())
+    assert [rewrite.name for rewrite in rewrites] == checked

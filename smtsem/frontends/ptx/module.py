@@ -22,6 +22,10 @@ _TUNING = (".maxnreg", ".minnctapersm", ".maxnctapersm")
 _OPTIONS = ("debug", "texmode_unified", "texmode_independent")
 """The options of `.target` that bear on no instruction that smtsem reads."""
 _MAX_LINE = 1 << 20
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*[\s\S]*?\*/|"[^"\n]*"')
+_CALL = re.compile(r"(?<![\w$%])call[.\s][^;]*")
+_FUNCTION_HEAD = re.compile(r"\.func\b\s*(?:\([^()]*\)\s*)?[\w$]+")
+_WORD = re.compile(r"(?<![\w$%.])[\w$]+")
 
 
 @dataclass(eq=False, slots=True)
@@ -78,10 +82,11 @@ class Module:
         return originals.original(self.source)
 
     @cached_property
-    def called(self) -> set[str]:
-        """The names that its calls mention, found without parsing any body."""
-        calls = re.findall(r"\bcall[.\s][^;]*", re.sub(r"//[^\n]*", "", self.source.text))
-        return set(re.findall(r"[\w$]+", " ".join(calls)))
+    def only_called(self) -> set[str]:
+        """The names that its calls mention and whose address nothing takes, found without parsing any body."""
+        text = _COMMENT_OR_STRING.sub(" ", self.source.text)
+        elsewhere = _FUNCTION_HEAD.sub(" ", _CALL.sub(" ", text))
+        return set(_WORD.findall(" ".join(_CALL.findall(text)))) - set(_WORD.findall(elsewhere))
 
     def locate(self, at: int) -> Location:
         line = bisect_right(self._line_starts, at)

@@ -75,7 +75,7 @@ class Routine:
     @property
     def is_helper(self) -> bool:
         """Whether only the calls in its own file can reach it, and there are some."""
-        return not self.is_exported and self.name in self.module.called
+        return not self.is_exported and self.name in self.module.only_called
 
     @property
     def own_text(self) -> str:

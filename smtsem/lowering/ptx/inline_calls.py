@@ -117,6 +117,10 @@ def _check_marks(scope: Scope, assembly: Assembly, statement: inline.Statement) 
     is_volatile = any("volatile" in each.modifiers for each in statement.instructions)
     if statement.outputs and (writes or is_volatile) and "sideeffect" not in assembly.flags:
         scope.unchecked("inline PTX that has a result and a side effect, and is not marked sideeffect")
+    # It orders a statement with loads and stores only if it has one of these marks, and merges equal ones otherwise.
+    is_ordered = "sideeffect" in assembly.flags or "~{memory}" in assembly.constraints
+    if scope.step.effects and not is_ordered:
+        scope.unchecked("inline PTX that accesses memory, and neither clobbers it nor is marked sideeffect")
 
 
 def _read_only(scope: Scope, args: Sequence[n.Value]) -> list[n.Value]:
