@@ -18,10 +18,19 @@ from smtsem.ir import flow, values
 from smtsem.ir import nodes as n
 from smtsem.ir.builder import Builder, variables
 from smtsem.ir.types import I1, Int, Pointer, Struct, Type
-from smtsem.lowering.memory import origins
+from smtsem.lowering.memory import objects, origins
 from smtsem.lowering.memory.bits import all_of, decline, negate, unless_poison, word
 from smtsem.lowering.memory.origins import Address
-from smtsem.lowering.memory.pending import Aliases, Lifetime, Pending, Transfer, change_edges, phis, rewriting
+from smtsem.lowering.memory.pending import (
+    Aliases,
+    Comparison,
+    Lifetime,
+    Pending,
+    Transfer,
+    change_edges,
+    phis,
+    rewriting,
+)
 
 
 class Alloca(NamedTuple):
@@ -124,6 +133,10 @@ class _Promotion:
         if isinstance(instr, Lifetime):
             self._reset(instr)
             return
+        if isinstance(instr, Comparison):
+            self._compare(instr.left, instr.right)
+            self._compare(instr.right, instr.left)
+            return
         if isinstance(instr, Transfer) and instr.stores:
             base = instr.pointer.base
             for candidate in [base] if base in self.allocas else self.passed_on:
@@ -143,6 +156,12 @@ class _Promotion:
         if alive != n.TRUE:
             lower = partial(_check_alive, self.b, self.allocas[base].pointer, stores)
             self.b.emit(Pending((), (alive, *provenance), lower))
+
+    def _compare(self, one: Address, other: Address) -> None:
+        for base in [one.base] if one.base in self.allocas else self.passed_on:
+            if (alive := self.state[_Piece(base, None, I1)].scalar) != n.TRUE:
+                lower = partial(_check_distinct, self.b, self.allocas[base].pointer)
+                self.b.emit(Pending((), (alive, *one, *other), lower))
 
     def _reset(self, marker: Lifetime) -> None:
         """A live alloca starts out undef. A dead one reads as poison; it is born dead if a marker starts it."""
@@ -174,6 +193,16 @@ class _Promotion:
             held = values.aggregate(row, (self.state[piece] for piece in pieces))
             joined = values.bitcast(self.b, held, value.type) if pieces[1:] else held
             self.aliases.update(zip(variables(value), joined.parts, strict=True))
+
+
+def _check_distinct(b: Builder, alloca: Address, alive: n.Operand, *parts: n.Operand) -> None:
+    """Stack colouring may give a dead alloca's address to another."""
+    one, other = Address(*parts[:3]), Address(*parts[3:])
+    if alive == n.TRUE or (private := objects.is_alloca(b, other.origin)) == n.FALSE:
+        return
+    is_this = all_of(b, b.op("eq", 1, one.origin, alloca.origin), b.op("eq", 1, one.base, alloca.base))
+    may_share = all_of(b, is_this, negate(b, alive), private, b.op("ne", 1, other.base, alloca.base))
+    decline(b, unless_poison(b, may_share, may_share), "a comparison of two allocas, one outside its lifetime")
 
 
 def _check_alive(

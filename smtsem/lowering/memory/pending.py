@@ -51,6 +51,14 @@ class Lifetime(n.Instr):
     alive: bool | None
 
 
+@dataclass(slots=True, eq=False)
+class Comparison(n.Instr):
+    """Two pointers are compared, in a function that has allocas."""
+
+    left: Address
+    right: Address
+
+
 def defer(b: Builder, lower: Lowering, args: Sequence[n.Operand], widths: Sequence[int] = ()) -> Sequence[n.Operand]:
     """The results of `lower(*args)`, which runs at once if there is nothing more to learn about `args`."""
     if all(isinstance(arg, n.Const) for arg in args):

@@ -17,7 +17,7 @@ from smtsem.lowering.memory import accesses, addressing, bits, escapes, objects,
 from smtsem.lowering.memory.bits import word
 from smtsem.lowering.memory.mem2reg import Alloca
 from smtsem.lowering.memory.origins import Address
-from smtsem.lowering.memory.pending import Lifetime, defer
+from smtsem.lowering.memory.pending import Comparison, Lifetime, defer
 from smtsem.lowering.memory.reloads import RELOADS, pass_contexts
 from smtsem.lowering.memory.sealing import Sealer
 from smtsem.lowering.memory.spaces import PRIVATE_SEGMENT, AddressSpaces, Kind
@@ -233,7 +233,12 @@ class Pointers(Transfers):
                 self._variables.use_address(b, right)
             return [addressing.compare(b, spaces, predicate, left, right, space, flags)]
 
-        return _each(I1, lambda *parts: defer(b, lower, parts, [1]), p, q)
+        def scalar(*parts: n.Operand) -> Sequence[n.Operand]:
+            if b in self._frames and self._frames[b].allocas:
+                b.emit(Comparison(Address(*parts[:3]), Address(*parts[3:])))
+            return defer(b, lower, parts, [1])
+
+        return _each(I1, scalar, p, q)
 
     def is_in_segment(self, b: Builder, pointer: n.Value, segment: int) -> n.Value:
         """Whether a generic pointer is to shared or private memory, say."""

@@ -156,7 +156,7 @@ def pass_contexts(problem: Problem, new_contexts: Collection[n.Call]) -> None:
                 b.instrs.append(instr)
         return size
 
-    for side in dict.fromkeys((problem.source, problem.target)):
+    for side in dict.fromkeys(filter(None, (problem.source, problem.target, problem.precondition))):
         number(side, n.Const(32, 0))
 
 
