@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from smtsem.frontends.mlir import formats
 from smtsem.frontends.mlir import types as t
-from smtsem.frontends.mlir.affine_maps import Operand, affine_map
+from smtsem.frontends.mlir.affine_expressions import Operand
+from smtsem.frontends.mlir.affine_maps import affine_map
 from smtsem.frontends.mlir.definition import Dialect
 from smtsem.frontends.mlir.dialects import control, memref
 from smtsem.frontends.mlir.dialects.vector import flat_index
