@@ -19,7 +19,7 @@ from smtsem.ir import nodes as n
 from smtsem.kernel.loops import iteration, rules, set_bits, summary
 from smtsem.kernel.loops.iteration import Cycle, Entered, Iteration
 from smtsem.kernel.loops.lock_step import partners
-from smtsem.kernel.loops.plan import Alignment, LoopPlan, Peel, SetBits, Shape, Summarise
+from smtsem.kernel.loops.plan import Alignment, LoopPlan, Peel, SetBits, Shape, Summarise, Unswitch
 from smtsem.kernel.loops.termination import no_progress
 from smtsem.kernel.plan import Inapplicable, ProofPlan
 from smtsem.kernel.planned import Mode
@@ -144,7 +144,7 @@ class LoopDrafter(Drafter):
         with suppress(Inapplicable):
             return self._propose_for(frame, loop, name, [*strides, 1], alone=False)
         self.restore(frame, start)
-        ways = [*regrouping.unswitchings(self, it), Peel()] if done < MAX_REGROUPINGS else []
+        ways: list[Unswitch | Peel] = [*regrouping.unswitchings(self, it), Peel()] if done < MAX_REGROUPINGS else []
         self._regrouped[loop] = done + 1
         try:
             for way in ways:

@@ -47,8 +47,10 @@ def _signed(constant: Term) -> int:
 
 def counters(g: Graph, it: Iteration) -> dict[n.Var, Counter]:
     """Those with the smallest constant step come first, and of those the widest."""
+    if not (again := it.step.again):
+        return {}
     found = {}
-    for var, value in it.state.items() if (again := it.step.again) else ():
+    for var, value in it.state.items():
         step = g.sub(again.env[var].bits, value.bits)
         if step.width > 1 and step.max and not any(t.op == "apply" and t.data in it.symbols for t in subterms([step])):
             found[var] = Counter(value.bits, it.entry.env[var].bits, step)
