@@ -157,7 +157,7 @@ def compare_sides(problem: Problem, memory: Pointers) -> None:
         instrs: list[n.Instr] = []
         for instr in block.instrs:
             if isinstance(instr, n.Observe):
-                doubts = list(_changed_atomics(instr, before))
+                doubts = [*_changed_atomics(instr, before), *_respelled(instr, before, after)]
                 if reordered and instr.effect.weak and not _goes_with_a_barrier(instr, block):
                     doubts.append(f"LLVM may move some accesses across {instr.name}")
                 instrs += [n.Doubt(n.TRUE, why, loc=instr.loc) for why in doubts]
@@ -303,6 +303,11 @@ class _Side:
             seen for seen in self.observations if seen.effect.kind == "access" and seen.effect.operation in operations
         ]
 
+    def negates(self, operand: n.Operand) -> bool:
+        """Whether the operand is computed as `0 - x`."""
+        subtractions = (instr for instr in self.instrs if isinstance(instr, n.Op) and instr.op == "sub")
+        return any(instr.dest is operand and instr.args[0] == n.Const(operand.width, 0) for instr in subtractions)
+
     @property
     def places(self) -> Counter[tuple[int, bool]]:
         """The accesses outside allocas: how many observations precede each in the text, and whether it stores."""
@@ -343,10 +348,36 @@ def _changed_atomics(ours: n.Observe, source: _Side) -> Iterator[str]:
         yield "a loop of cmpxchg may do the work of an atomicrmw"
 
 
+def _respelled(ours: n.Observe, source: _Side, target: _Side) -> Iterator[str]:
+    """The ways in which this access of the target may do the work of other accesses of the source."""
+    operation = ours.effect.operation
+    if ours.effect.kind != "access" or "volatile" in ours.name.split():
+        return
+    old, new = (sum(seen.name == ours.name for seen in side.observations) for side in (source, target))
+    if new < old and operation in UPDATES:
+        yield "one atomic update may do the work of several"
+    if new > old and operation in ("add", "sub"):
+        for theirs in source.accesses("sub" if operation == "add" else "add"):
+            x, y = theirs.args[1].scalar, ours.args[1].scalar
+            are_opposite = isinstance(x, n.Const) and isinstance(y, n.Const) and _add_up_to_zero(x, y)
+            if are_opposite or source.negates(x) or target.negates(y):
+                yield "an atomic add may stand for a sub of the negated operand"
+    if new > old and operation in ("load", "store"):
+        kind = n.Load if operation == "load" else n.Store
+        if sum(isinstance(each, kind) for each in target.instrs) < sum(
+            isinstance(each, kind) for each in source.instrs
+        ):
+            yield f"an atomic {operation} may stand for a plain one"
+
+
 def _changes_nothing(access: n.Observe) -> bool:
     if access.effect.operation not in ("add", "sub", "or", "xor"):
         return False
     return all(isinstance(part, n.Const) and part.bits == 0 for part in access.args[1].parts)
+
+
+def _add_up_to_zero(x: n.Const, y: n.Const) -> bool:
+    return ((x.bits or 0) + (y.bits or 0)) % (1 << x.width) == 0
 
 
 def _is_canonical(operation: str, operand: n.Value) -> bool:

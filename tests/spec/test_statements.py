@@ -98,7 +98,8 @@ def test_ops(text, expected):
 
 def test_only_the_arm_that_is_taken_is_compiled():
     op = """op f(const n: i32) { if (n == 1) { open "one on {chip}" } else { unsupported "control {n:x}" } }"""
-    assert build(both_sides("f(1)", before=op), chip="gfx942").assumptions == ("one on gfx942",)
+    (assumption,) = build(both_sides("f(1)", before=op), chip="gfx942").assumptions
+    assert assumption.text == "one on gfx942"
     with pytest.raises(Unsupported, match="control 0x110"):
         build(both_sides("f(0x110)", before=op))
 

@@ -200,8 +200,8 @@ LAWS: dict[str, list[Law]] = {
     ],
     "normal form of float": [
         *map(_float_commutes, ("fadd", "fmul", "foeq"), ("fp.add RNE", "fp.mul RNE", "fp.eq")),
+        # A `float` term for minnum or maxnum is written as minimumnum or maximumnum, and chooses its zero afterwards.
         *[_float_commutes(op, op) for op in ("funo", "minimum", "maximum", "minimumnum", "maximumnum")],
-        *[_float_commutes(op, op) for op in ("minnum", "maxnum")],
     ],
     "division by a power of two": [
         Law("fdiv-by-eight", f"(= (fp.div RNE u {_power_of_two(3)}) (fp.mul RNE u {_power_of_two(-3)}))", narrow=True),
