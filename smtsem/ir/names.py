@@ -14,6 +14,8 @@ MEMORY = "memory at"
 
 PROBE = "probe address"
 """() -> i64: the cell at which the solver shows that the sides differ. The interpreter never asks for it."""
+PROBE_REGION = "probe region"
+"""() -> i6: the number of that cell's region."""
 
 ANY_NAN, OTHER_ZERO = " payload", " zero"
 """Suffixes for the name of a `choice`: of any float that may be the NaN, and of whether a fold flips its zero."""

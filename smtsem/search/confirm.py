@@ -5,8 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
+from smtsem.interpreter.compare import Mismatch
 from smtsem.interpreter.replay import Replay, replay
 from smtsem.interpreter.world import World
+from smtsem.ir import names
+from smtsem.ir.nodes import Doubt
 from smtsem.ir.problem import Problem
 from smtsem.kernel.encodings.instantiate import TooLarge
 from smtsem.kernel.solver import smtlib, z3_solver
@@ -14,6 +17,7 @@ from smtsem.kernel.symbolic.context import PREFIX_LENGTH, Context, Deadline, Out
 from smtsem.kernel.symbolic.instructions import ANY_ORDER
 from smtsem.kernel.symbolic.unrolling import Unroll
 from smtsem.kernel.terms.graph import Graph
+from smtsem.kernel.terms.substitute import substitute
 from smtsem.kernel.terms.term import Term
 from smtsem.kernel.vc import Sides
 from smtsem.search.features import flip
@@ -30,19 +34,30 @@ def confirm(problem: Problem, world: World, seconds: float = 10.0) -> Replay:
     if found.status != "open":
         return found
     with suppress(OutOfTime, TooLarge), deep_recursion():
-        if _no_choice_matches(Context(problem, deadline), world):
+        if _no_choice_matches(Context(problem, deadline), world, found.mismatch):
             return replace(found, status="refuted")
     return found if deadline.passed() else replay(problem, world, budget=4096)
 
 
-def _no_choice_matches(context: Context, world: World) -> bool:
+def _no_choice_matches(context: Context, world: World, mismatch: Mismatch | None) -> bool:
     sides = Sides.quantified(context, Unroll(ITERATIONS))
-    # An open order leaves the result free, which only makes a match easier. Other approximations could hide one.
-    if {*sides.source.approximations, *sides.target.approximations} - {ANY_ORDER}:
+    # An open order leaves the result free, which only makes a match easier, and a run that meets a `Doubt` counts as
+    # a match. Other approximations could hide one.
+    harmless = {ANY_ORDER, *(instr.why for instr in context.instructions if isinstance(instr, Doubt))}
+    if {*sides.source.approximations, *sides.target.approximations} - harmless:
         return False
+    g = context.g
+    is_certain = g.not_(g.any(g.or_(*sides.source.doubts, *sides.target.doubts)))
+    wrong = sides.wrong()
+    if (
+        mismatch and mismatch.what == "memory"
+    ):  # Left to itself, the solver would probe a cell in which the sides agree.
+        address, region = g.apply(names.PROBE, 64), g.apply(names.PROBE_REGION, 6)
+        probes = ({address: g.const(64, mismatch.part), region: g.const(6, number)} for number in range(64))
+        wrong = g.or_(*[substitute(g, wrong, probe) for probe in probes])
     flips = {choice.name: flip(choice) for choice in sides.target.choices}
     encoding = Narrowed(context, fixed(world, sides.forall, flips))
-    matches = encoding.g.not_(encoding.term(sides.wrong(), {}))
+    matches = encoding.g.not_(encoding.term(g.and_(wrong, is_certain), {}))
     return z3_solver.solve(smtlib.write(encoding.g, matches), context.deadline.left(), EFFORTS[1]).status == "unsat"
 
 

@@ -138,7 +138,7 @@ def test_a_function_that_llvm_did_not_analyse_is_not_taken_for_audited(monkeypat
 
 
 @needs("opt-22")
-@pytest.mark.parametrize("limit", [["--memory", 1], ["--time", 1e-9]])
+@pytest.mark.parametrize("limit", [["--timeout", 1e-9], ["--time", 1e-9]])
 def test_a_hunt_that_decided_nothing(limit):
     finished = smtsem("hunt", "--out", "hunt", "--tool", "opt-22", "--passes", "instcombine", "--count", 2, *limit)
     assert finished.status == 3 and "no trial was proved or refuted" in finished.err

@@ -144,7 +144,7 @@ def _pair_up(a: Write | Reset, b: Write | Reset) -> bool:
 def _some_cell_differs(g: Graph, ours: list[Write | Reset], theirs: list[Write | Reset], regions: int) -> Term:
     """The solver picks its address and its region."""
     width = next(filter(None, map(_stored_bits, ours + theirs)))
-    region = g.op("shl", g.const(64, 1), g.zext(g.apply("probe region", 6), 64))
+    region = g.op("shl", g.const(64, 1), g.zext(g.apply(names.PROBE_REGION, 6), 64))
     origin, address = g.op("and", region, g.const(64, regions)), g.apply(names.PROBE, 64)
     (old, ours_stored), (new, theirs_stored) = (
         load(g, Memory(g.const(32, 0), tuple(steps)), origin, address, width) for steps in (ours, theirs)
