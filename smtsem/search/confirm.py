@@ -49,9 +49,8 @@ def _no_choice_matches(context: Context, world: World, mismatch: Mismatch | None
     g = context.g
     is_certain = g.not_(g.any(g.or_(*sides.source.doubts, *sides.target.doubts)))
     wrong = sides.wrong()
-    if (
-        mismatch and mismatch.what == "memory"
-    ):  # Left to itself, the solver would probe a cell in which the sides agree.
+    if mismatch and mismatch.what == "memory":
+        # Left to itself, the solver would probe a cell in which the sides agree.
         address, region = g.apply(names.PROBE, 64), g.apply(names.PROBE_REGION, 6)
         probes = ({address: g.const(64, mismatch.part), region: g.const(6, number)} for number in range(64))
         wrong = g.or_(*[substitute(g, wrong, probe) for probe in probes])
