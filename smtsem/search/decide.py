@@ -24,7 +24,7 @@ _ACROSS_LANES = (n.Read, n.Fold, n.Store)
 BOUNDS = (2, 4, 8, 16, 32, 64, MAX_LANES + 1)
 _SIZES = (64, 32, *[size for size in range(1, MAX_LANES + 1) if size not in (32, 64)])
 _UNSURE_ORDER = (
-    "a race could be neither shown nor ruled out: accesses may be ordered only by an atomic, a call or a wave.barrier "
+    "a race could be neither shown nor ruled out: accesses may be ordered only by an atomic, a call or a barrier "
     "without its fences, or atomics, a caller or a callee may count on a wave barrier that has moved or gone"
 )
 
