@@ -147,7 +147,7 @@ def test_a_bad_block_is_refused(block, tmp_path):
     ("before", "after", "verdict"),
     [
         (PUT + fenced() + GET, DIRECT, "proved"),
-        (PUT + fenced() + GET, PUT + fence("acq_rel") + GET, "refuted"),
+        (PUT + fenced() + GET, PUT + fence("release") + fence("acquire") + GET, "refuted"),
         *[
             (add.format(1), add.format(amount), verdict)
             for add in ["%o = atomicrmw add ptr addrspace(1) %p, i32 {} acq_rel\nstore i32 %o, ptr addrspace(1) %out\n"]
